@@ -1,0 +1,33 @@
+"""Comment classifiers for ordinary CPUs."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tonegate.runtime.classifier import Classifier
+
+__version__ = "0.1.0"
+
+# Libraries read these on import, and child processes inherit them.
+for _name, _value in {
+    "DO_NOT_TRACK": "1",
+    "DVC_NO_ANALYTICS": "1",
+    "GX_ANALYTICS_ENABLED": "false",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "ORT_DISABLE_TELEMETRY": "1",
+    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
+    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+    "RAY_USAGE_STATS_ENABLED": "0",
+}.items():
+    os.environ.setdefault(_name, _value)
+
+
+def load(model: str | os.PathLike[str]) -> Classifier:
+    """Open a ready-made model by name, a bundle's folder, or an MLflow `models:/` URI."""
+    from tonegate.loading import load_classifier
+
+    return load_classifier(model)

@@ -1,0 +1,3 @@
+from tonegate.cli import main
+
+main()

@@ -1,0 +1,295 @@
+"""`params.yaml` as typed, frozen settings. Unknown keys are refused."""
+
+import difflib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import yaml
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    SerializeAsAny,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from tonegate.networks.options import OPTIONS, NetworkOptions, Rate, Section
+from tonegate.runtime.errors import TonegateError
+
+PARAMS = Path("params.yaml")
+
+Share = Annotated[float, Field(gt=0, lt=1)]
+Name = Annotated[str, Field(pattern=r"^\w[\w-]*$")]
+Label = Annotated[str, Field(pattern=r"^[^,\s]([^,]*[^,\s])?$")]
+
+
+class Ignore(Section):
+    """Rows that carry `label` and match `pattern` are left out, and counted."""
+
+    label: str
+    pattern: str
+
+
+class Source(Section):
+    # Relative to data/raw, or to data/sample while the task has no real data. May be a glob.
+    path: str
+    format: str = "table"
+    role: Literal["split", "train", "test", "unlabelled"] = "split"
+    optional: bool = False
+    text_column: str | None = None
+    # One column that names a row's labels. Without it, each label has a column of its own name.
+    label_column: str | None = None
+    # A value of `label_column`, to the task's label that it means; null means none of them.
+    label_map: dict[str | int, str | None] = {}
+    # The labels that this source says anything about; the others are unknown, not false.
+    labels: list[str] | None = None
+    # Columns by which the report breaks down this source's scores.
+    slices: list[str] = []
+    # Rows with these values in these columns become the test-only source "<name>-unseen".
+    hold_out: dict[str, list[str]] = {}
+    ignore: list[Ignore] = []
+    # A test-only source on which thresholds are chosen again, for a second set of scores.
+    adapt_on: str | None = None
+    weight: PositiveFloat = 1.0
+    labelled_by: str = ""
+    terms: str = ""
+
+
+class Validation(Section):
+    max_empty_share: Rate = 0.05
+    max_characters: PositiveInt = 100_000
+    min_rows_per_label: PositiveInt = 10
+
+
+class Split(Section):
+    test_share: Share = 0.3
+    validation_share: Share = 0.1
+
+
+class Vectors(Section):
+    glove_file: str | None = None
+    fasttext_file: str | None = None
+    dimension: PositiveInt = 100
+    epochs: PositiveInt = 5
+
+
+class Smote(Section):
+    enabled: bool = True
+    # A label with fewer rows than this share of the commonest label's is filled up to it.
+    ratio: Annotated[float, Field(gt=0, le=1)] = 0.15
+    neighbours: PositiveInt = 5
+
+
+class Teacher(Section):
+    task: str | None = None
+    model: str | None = None
+    hub: str | None = None
+    max_tokens: Annotated[int, Field(gt=2, lt=512)] = 128
+    # The teacher's share of the target where a row has a label too.
+    weight: Annotated[float, Field(ge=0, le=1)] = 0.5
+    temperature: PositiveFloat = 1.0
+
+    @model_validator(mode="after")
+    def _names_one(self) -> Self:
+        if [self.task, self.model, self.hub].count(None) != 2:
+            raise ValueError("give exactly one of task, model and hub")
+        return self
+
+
+class Augment(Section):
+    """Shares of the training rows that get an altered copy in each epoch."""
+
+    disguise: Rate = 0.0
+    bury: Rate = 0.0
+
+
+class Training(Section):
+    seed: NonNegativeInt = 0
+    epochs: PositiveInt = 4
+    # Small data gets more epochs, until there are this many optimiser steps.
+    min_steps: NonNegativeInt = 60
+    patience: PositiveInt = 2
+    batch_size: PositiveInt = 64
+    learning_rate: PositiveFloat = 2e-3
+    encoder_learning_rate: PositiveFloat = 4e-5
+    weight_decay: NonNegativeFloat = 0.01
+    # Focal loss. Both at zero give plain cross-entropy.
+    focal_gamma: NonNegativeFloat = 1.0
+    rare_label_weight: Annotated[float, Field(ge=0, le=1)] = 0.25
+    token_dropout: Rate = 0.0
+    augment: Augment = Augment()
+    int8_weights: bool = False
+
+
+class Threshold(Section):
+    """At most one target. With none, the threshold with the best F1 is taken."""
+
+    precision: Share | None = None
+    recall: Share | None = None
+    share: Share | None = None
+
+    @model_validator(mode="after")
+    def _has_one_target(self) -> Self:
+        if [self.precision, self.recall, self.share].count(None) < 2:
+            raise ValueError("give at most one of precision, recall and share")
+        return self
+
+
+class Decisions(Section):
+    default: Threshold = Threshold()
+    labels: dict[str, Threshold] = {}
+    review: dict[str, Threshold] = {}
+
+
+class Evaluation(Section):
+    resamples: PositiveInt = 300
+    # Multi-label: the label whose yes and no are the two classes. Multi-class: [positive, negative].
+    two_class: list[str] = []
+    behaviour: str | None = None
+    identity_terms: list[str] = []
+
+
+class PromotionGate(Section):
+    margin: NonNegativeFloat = 0.005
+    label_margin: NonNegativeFloat = 0.01
+    min_positives: PositiveInt = 20
+    confidence: Share = 0.95
+
+
+class Task(Section):
+    name: Name
+    labels: Annotated[list[Label], Field(min_length=1)]
+    kind: Literal["multi_label", "multi_class"] = "multi_label"
+    language: str = "en"
+    sources: Annotated[dict[Name, Source], Field(min_length=1)]
+    network: str
+    architecture: SerializeAsAny[NetworkOptions] = Field(default={}, validate_default=True)
+    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    window: Annotated[int, Field(ge=16, le=512)] = 128
+    teacher: Teacher | None = None
+    base: str | None = None
+    validation: Validation = Validation()
+    split: Split = Split()
+    vectors: Vectors = Vectors()
+    smote: Smote = Smote()
+    train: Training = Training()
+    decisions: Decisions = Decisions()
+    evaluate: Evaluation = Evaluation()
+    gate: PromotionGate = PromotionGate()
+    schedule: str | None = "0 3 * * *"
+
+    @field_validator("network")
+    @classmethod
+    def _is_known(cls, network: str) -> str:
+        if network not in OPTIONS:
+            raise ValueError(f"'{network}' is not one of {', '.join(OPTIONS)}")
+        return network
+
+    @field_validator("architecture", mode="before")
+    @classmethod
+    def _as_network_options(cls, value: Any, info: ValidationInfo) -> NetworkOptions:
+        return OPTIONS.get(info.data.get("network", ""), NetworkOptions).model_validate(value)
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if len(set(self.labels)) < len(self.labels):
+            raise ValueError("a label is listed twice")
+        if self.kind == "multi_class" and len(self.labels) < 2:
+            raise ValueError("multi_class needs at least two labels")
+        if self.kind == "multi_class" and self.decisions != Decisions():
+            raise ValueError("decisions need multi_label: in multi_class the highest score wins")
+        if not any(source.role == "split" for source in self.sources.values()):
+            raise ValueError("at least one source needs the role 'split'")
+        named = [*self.decisions.labels, *self.decisions.review, *self.evaluate.two_class]
+        for source in self.sources.values():
+            named += [*(source.labels or []), *filter(None, source.label_map.values())]
+            named += [rule.label for rule in source.ignore]
+            if source.adapt_on is not None and source.adapt_on not in self.sources:
+                raise ValueError(f"adapt_on names no source: '{source.adapt_on}'")
+        if unknown := [label for label in named if label not in self.labels]:
+            raise ValueError(f"'{unknown[0]}' is not one of the labels {', '.join(self.labels)}")
+        return self
+
+
+class Registry(Section):
+    """Null is SQLite and a folder in the workspace. MLFLOW_TRACKING_URI overrides `uri`."""
+
+    uri: str | None = None
+    artifacts: str | None = None
+    port: PositiveInt = 5000
+
+
+class Orchestration(Section):
+    port: PositiveInt = 4200
+    database: str | None = None
+
+
+class Params(Section):
+    code: str = "src/tonegate"
+    cache: Path = Path(".cache")
+    ray_address: str | None = None
+    crawl: list[str] = []
+    mlflow: Registry = Registry()
+    prefect: Orchestration = Orchestration()
+    waits_for: dict[str, str] = {}
+    tasks: dict[str, Task]
+
+    @field_validator("tasks", mode="before")
+    @classmethod
+    def _name_tasks(cls, tasks: Any) -> Any:
+        if not isinstance(tasks, dict):
+            return tasks
+        return {
+            name: {**block, "name": name} if isinstance(block, dict) else block
+            for name, block in tasks.items()
+        }
+
+    @model_validator(mode="after")
+    def _orders_teachers(self) -> Self:
+        for name, task in self.tasks.items():
+            teacher = task.teacher.task if task.teacher else None
+            if teacher is not None and self.waits_for.get(name) != teacher:
+                raise ValueError(f"add '{name}: {teacher}' to waits_for, so DVC trains it first")
+        for name in (*self.waits_for, *self.waits_for.values()):
+            if name not in self.tasks:
+                raise ValueError(f"waits_for names no task: '{name}'")
+        return self
+
+    def task(self, name: str) -> Task:
+        if name not in self.tasks:
+            raise TonegateError(f"Unknown task '{name}'. params.yaml has: {', '.join(self.tasks)}.")
+        return self.tasks[name]
+
+
+def load_params(path: Path = PARAMS) -> Params:
+    if not path.is_file():
+        raise TonegateError(f"No {path} here. Go to a workspace, or make one: tonegate init DIR")
+    try:
+        return Params.model_validate(yaml.safe_load(path.read_bytes()))
+    except yaml.YAMLError as error:
+        raise TonegateError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+    except ValidationError as error:
+        raise TonegateError(f"{path}: {_describe(error)}") from error
+
+
+def _describe(error: ValidationError) -> str:
+    faults = error.errors()
+    # A misspelt key also shows as a missing one, and the misspelling is the cause.
+    fault = next((fault for fault in faults if fault["type"] == "extra_forbidden"), faults[0])
+    if any(other["loc"][-1:] == ("network",) and other["type"] != "missing" for other in faults):
+        fault = faults[0]
+    place = ".".join(map(str, fault["loc"])) or "the file"
+    if fault["type"] == "extra_forbidden":
+        close = difflib.get_close_matches(str(fault["loc"][-1]), _keys(Section), n=1)
+        return f"unknown key {place}." + (f" Did you mean '{close[0]}'?" if close else "")
+    seen = "" if isinstance(fault["input"], dict) else f" (found {fault['input']!r})"
+    return f"{place}: {fault['msg'].removeprefix('Value error, ')}{seen}."
+
+
+def _keys(section: type[Section]) -> set[str]:
+    return set(section.model_fields).union(*map(_keys, section.__subclasses__()))

@@ -1,0 +1,1 @@
+"""Measures a bundle and reports on it."""

@@ -1,0 +1,84 @@
+"""Each network's sizes and switches, importable without torch."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
+
+Rate = Annotated[float, Field(ge=0, lt=1)]
+Gate = Literal["cosine", "linear", "mlp", "none"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class NetworkOptions(Section):
+    @property
+    def word_vectors(self) -> list[str]:
+        """The frozen tables that the network reads."""
+        return []
+
+
+class CoGateLstmOptions(NetworkOptions):
+    glove: bool = True
+    fasttext: bool = True
+    sentence: Literal["mean", "cls", "none"] = "mean"
+    trainable_table: bool = True
+    dimension: PositiveInt = 128
+    gate: Gate = "cosine"
+    lstm_units: PositiveInt = 64
+    lstm_layers: PositiveInt = 2
+    characters: bool = True
+    character_units: PositiveInt = 32
+    attention: bool = True
+    attention_heads: PositiveInt = 4
+    dropout: Rate = 0.2
+
+    @property
+    def word_vectors(self) -> list[str]:
+        return [name for name in ("glove", "fasttext") if getattr(self, name)]
+
+    @model_validator(mode="after")
+    def _is_buildable(self) -> "CoGateLstmOptions":
+        if not (self.word_vectors or self.trainable_table or self.sentence != "none"):
+            raise ValueError("switch on at least one embedding source")
+        if 2 * self.lstm_units % self.attention_heads:
+            raise ValueError("attention_heads must divide twice lstm_units")
+        return self
+
+
+class SmallAlbert(Section):
+    """An ALBERT trained from nothing, over the encoder's vocabulary."""
+
+    embedding: PositiveInt = 128
+    hidden: Annotated[int, Field(gt=0, multiple_of=32)] = 128
+    layers: PositiveInt = 2
+
+
+class AlbertCrnnOptions(NetworkOptions):
+    # How many of the encoder's top layers are trained. The output of the rest is cached.
+    fine_tune: Literal["all"] | Annotated[int, Field(ge=0)] = "all"
+    small_albert: SmallAlbert | None = None
+    widths: Annotated[list[PositiveInt], Field(min_length=1)] = [3, 4, 5]
+    filters: PositiveInt = 128
+    pool: PositiveInt = 4
+    combine: Literal["concatenate", "add"] = "concatenate"
+    gru_units: PositiveInt = 128
+    dense_units: PositiveInt = 128
+    dropout: Rate = 0.5
+
+
+class GatedCnnOptions(NetworkOptions):
+    dimension: PositiveInt = 128
+    gate: Gate = "cosine"
+    channels: PositiveInt = 96
+    dilations: Annotated[list[PositiveInt], Field(min_length=1)] = [1, 2]
+    dense_units: PositiveInt = 128
+    dropout: Rate = 0.1
+
+
+OPTIONS: dict[str, type[NetworkOptions]] = {
+    "cogate_lstm": CoGateLstmOptions,
+    "albert_crnn": AlbertCrnnOptions,
+    "gated_cnn": GatedCnnOptions,
+}

@@ -1,0 +1,1 @@
+"""From source files to clean rows that are split for training."""

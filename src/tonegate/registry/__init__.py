@@ -1,0 +1,1 @@
+"""Versions and aliases in MLflow, and the rule that moves them."""

@@ -1,0 +1,154 @@
+"""The one predictor: evaluation, the CLI, the server and the MLflow model all score through it."""
+
+import os
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import compress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import bundle
+from .errors import TonegateError
+from .explain import Span, find_spans
+from .windows import length_batches
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+import onnxruntime
+
+Scores = NDArray[np.float32]
+
+_BATCH_TOKENS = 1024
+_CHUNK_TEXTS = 512
+_SMALLEST_CHUNK = 16
+
+
+class Classifier:
+    """A loaded bundle. Safe to share between threads."""
+
+    def __init__(self, folder: Path, version: str | None = None) -> None:
+        self.folder = folder
+        self.manifest = bundle.read_manifest(folder)
+        bundle.verify_files(folder, self.manifest)
+        self.labels = self.manifest.labels
+        self.version = version or self.manifest.digest[:12]
+        self.windower = bundle.read_windower(folder)
+        self._scales = np.array(self.manifest.scales, np.float32)
+        self._biases = np.array(self.manifest.biases, np.float32)
+        self._multi_label = self.manifest.kind == "multi_label"
+        options = onnxruntime.SessionOptions()
+        # One batch a core beats sharing each small operator between cores.
+        options.intra_op_num_threads = 1
+        options.enable_mem_pattern = False
+        options.log_severity_level = 3
+        # Weights are stored as int8; this expands them once, and the arithmetic stays float32.
+        options.add_session_config_entry("session.disable_quant_qdq", "1")
+        self._session = onnxruntime.InferenceSession(
+            str(folder / bundle.GRAPH), options, providers=["CPUExecutionProvider"]
+        )
+
+    def scores(self, texts: Iterable[str | None]) -> Scores:
+        """Calibrated probabilities: a row a text, a column a label. Blank texts get NaN."""
+        return probabilities(self.logits(texts), self.manifest.kind)
+
+    def predict(self, texts: Iterable[str | None]) -> list[list[str]]:
+        """The labels decided for each text. A blank text gets none."""
+        return self.decide(self.scores(texts))
+
+    def explain(self, text: str, label: str | None = None) -> list[Span]:
+        """The spans of `text` that cause the score of `label` (by default the highest one)."""
+        if label is not None and label not in self.labels:
+            raise TonegateError(f"Unknown label '{label}'. The model has: {', '.join(self.labels)}.")
+        scores = self.scores([text])[0]
+        if np.isnan(scores[0]):
+            return []
+        column = int(scores.argmax()) if label is None else self.labels.index(label)
+        bound = self.windower.normaliser.bind_spaced_letters(text)
+        threshold = self.manifest.thresholds[column] if self._multi_label else 0.5
+        return find_spans(
+            text, bound, self.labels[column], threshold, lambda texts: self.scores(texts)[:, column]
+        )
+
+    def flags(self, scores: Scores) -> NDArray[np.bool_]:
+        """Which labels the bundle's decision rule gives to each row of scores."""
+        if self._multi_label:
+            return scores >= np.array(self.manifest.thresholds, np.float32)
+        winners = scores.argmax(axis=1)[:, None] == np.arange(len(self.labels))
+        return np.logical_and(winners, ~np.isnan(scores))
+
+    def decide(self, scores: Scores) -> list[list[str]]:
+        return [list(compress(self.labels, row)) for row in self.flags(scores).tolist()]
+
+    def actions(self, scores: Scores) -> list[str] | None:
+        """For each row "allow", "review" or "block"; None if the bundle has no review band."""
+        if not self.manifest.review_thresholds:
+            return None
+        doubtful = scores >= np.array(self.manifest.review_thresholds, np.float32)
+        conditions = [self.flags(scores).any(axis=1), doubtful.any(axis=1)]
+        return list(np.select(conditions, ["block", "review"], "allow").tolist())
+
+    def columns(self, scores: Scores) -> dict[str, Any]:
+        """The columns that every table of results has, by name."""
+        columns: dict[str, Any] = {
+            f"score_{label}": scores[:, index] for index, label in enumerate(self.labels)
+        }
+        columns["predicted"] = [",".join(labels) for labels in self.decide(scores)]
+        if (actions := self.actions(scores)) is not None:
+            columns["action"] = actions
+        return columns
+
+    def logits(self, texts: Iterable[str | None]) -> Scores:
+        """Calibrated logits, of which `scores` is the sigmoid or softmax."""
+        if isinstance(texts, str):
+            raise TonegateError("Pass a list of texts, such as [text], not one string.")
+        strings = [text if isinstance(text, str) else _as_text(text) for text in texts]
+        cores = _cores() if len(strings) >= 2 * _SMALLEST_CHUNK else 1
+        if cores == 1 and len(strings) <= _CHUNK_TEXTS:
+            return self._chunk_logits(strings)
+        size = min(_CHUNK_TEXTS, max(_SMALLEST_CHUNK, -(-len(strings) // cores)))
+        chunks = [strings[start : start + size] for start in range(0, len(strings), size)]
+        with ThreadPoolExecutor(cores) as pool:
+            return np.concatenate(list(pool.map(self._chunk_logits, chunks)))
+
+    def _chunk_logits(self, texts: Sequence[str]) -> Scores:
+        windows = self.windower.cut(texts)
+        by_window = np.empty((len(windows), len(self.labels)), np.float32)
+        for chosen in length_batches(windows.lengths, _BATCH_TOKENS):
+            by_window[chosen] = self._session.run(
+                None, {"ids": self.windower.pad(windows, chosen)}
+            )[0]
+        logits = pool_windows(by_window, windows.owners, len(texts), self.manifest.kind)
+        return logits * self._scales + self._biases
+
+
+def pool_windows(logits: Scores, owners: NDArray[np.int64], texts: int, kind: bundle.Kind) -> Scores:
+    """A label applies if any window shows it; a class is the windows' mean."""
+    pooled = np.full((texts, logits.shape[1]), np.nan, np.float32)
+    if len(owners) and (owners[1:] == owners[:-1]).any():
+        owners, firsts, counts = np.unique(owners, return_index=True, return_counts=True)
+        if kind == "multi_label":
+            logits = np.maximum.reduceat(logits, firsts)
+        else:
+            logits = np.add.reduceat(logits, firsts) / counts[:, None]
+    pooled[owners] = logits
+    return pooled
+
+
+def probabilities(logits: Scores, kind: bundle.Kind) -> Scores:
+    if kind == "multi_label":
+        return np.reciprocal(1 + np.exp(np.minimum(-logits, 80)))
+    weights = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return np.divide(weights, weights.sum(axis=1, keepdims=True))
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, bytes):
+        raise TonegateError("Pass texts as str, not as bytes.")
+    # pandas and NumPy mark a missing cell in several ways, which all print as one of these.
+    return "" if (text := str(value)) in ("None", "nan", "<NA>", "NaT") else text
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

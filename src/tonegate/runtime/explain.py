@@ -1,0 +1,77 @@
+"""Finds the words that cause a score, by deleting them and scoring again."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Scorer = Callable[[list[str]], NDArray[np.float32]]
+
+# A CJK character, or a word without the punctuation around it, or a lone symbol such as an emoji.
+_CJK = "\u3040-\u30ff\u3400-\u9fff"
+_UNIT = re.compile(rf"[{_CJK}]|[^\s{_CJK}.,;:!?\"'()]+(?:[.!'][^\s{_CJK}.,;:!?\"'()]+)*")
+_PASSAGE_UNITS = 48
+_PASSAGE_OVERLAP = 8
+_MOST_PASSAGES = 8
+_MOST_ROUNDS = 6
+_SMALLEST_WEIGHT = 0.01
+
+
+@dataclass(frozen=True)
+class Span:
+    """`text` is the original's `[start:end]`; `weight` is how far deleting it lowered the score."""
+
+    start: int
+    end: int
+    text: str
+    label: str
+    weight: float
+
+
+def find_spans(text: str, bound: str, label: str, threshold: float, score: Scorer) -> list[Span]:
+    """`bound` is `text` with spaced-out letters joined, so that they count as one word."""
+    units = [match.span() for match in _UNIT.finditer(bound)]
+    step = _PASSAGE_UNITS - _PASSAGE_OVERLAP
+    firsts = range(0, max(len(units) - _PASSAGE_OVERLAP, bool(units)), step)
+    passages = [units[first : first + _PASSAGE_UNITS] for first in firsts]
+    strengths = score([_without(bound, passage, []) for passage in passages])
+    weights: dict[tuple[int, int], float] = {}
+    for rank, index in enumerate(np.argsort(-strengths)[:_MOST_PASSAGES]):
+        if rank == 0 or strengths[index] >= threshold:
+            weights |= _causes(bound, passages[index], float(strengths[index]), threshold, score)
+    spans: list[Span] = []
+    for (start, end), weight in sorted(weights.items()):
+        if spans and not text[spans[-1].end : start].strip():
+            previous = spans.pop()
+            start, weight = previous.start, min(1.0, previous.weight + weight)
+        spans.append(Span(start, end, text[start:end], label, round(weight, 4)))
+    return spans
+
+
+def _causes(
+    text: str, passage: list[tuple[int, int]], current: float, threshold: float, score: Scorer
+) -> dict[tuple[int, int], float]:
+    """Delete the weightiest word until the rest would pass, so a repeated word hides nothing."""
+    weights: dict[tuple[int, int], float] = {}
+    for _ in range(min(_MOST_ROUNDS, len(passage))):
+        left = [unit for unit in passage if unit not in weights]
+        remaining = np.nan_to_num(score([_without(text, passage, [*weights, u]) for u in left]))
+        best = int(remaining.argmin())
+        drop = current - float(remaining[best])
+        if current < threshold and drop < _SMALLEST_WEIGHT:
+            break
+        weights[left[best]] = max(drop, 0.0)
+        current -= drop
+        if current < threshold:
+            break
+    return weights
+
+
+def _without(text: str, passage: list[tuple[int, int]], deleted: list[tuple[int, int]]) -> str:
+    kept, position = [], passage[0][0]
+    for start, end in sorted(deleted):
+        kept.append(text[position:start])
+        position = end
+    return "".join(kept) + text[position : passage[-1][1]]

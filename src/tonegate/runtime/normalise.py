@@ -1,0 +1,67 @@
+"""Applies normalisation rules. The rules are data in each bundle, so a bundle keeps its own."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NotRequired, TypedDict
+
+# Binds spaced-out letters into one word without moving any offset.
+WORD_JOINER = "\u2060"
+
+
+class Rewrite(TypedDict):
+    """Within a word, each match becomes `replace`, or has its characters mapped by `translate`."""
+
+    pattern: str
+    replace: NotRequired[str]
+    translate: NotRequired[dict[str, str]]
+
+
+class Rules(TypedDict):
+    spaced_letters: str
+    characters: dict[str, str]
+    rewrites: list[Rewrite]
+
+
+class Normaliser:
+    def __init__(self, rules: Rules) -> None:
+        self._spaced_letters = re.compile(rules["spaced_letters"])
+        self._characters = str.maketrans(rules["characters"])
+        self._rewrites = [_compile(rewrite) for rewrite in rules["rewrites"]]
+
+    def __call__(self, text: str) -> str:
+        return " ".join(" ".join(self.normalise_words(self.words(text))).split())
+
+    def bind_spaced_letters(self, text: str) -> str:
+        """A text of the same length in which "s p a c e d" letters hold no whitespace."""
+        return self._spaced_letters.sub(_bind, f" {text}")[1:]
+
+    def words(self, text: str) -> list[str]:
+        return self.bind_spaced_letters(text).split()
+
+    def normalise_words(self, words: Sequence[str]) -> list[str]:
+        """One result a word, whatever its neighbours, so results can be cached."""
+        if not words:
+            return []
+        lines = "\n".join([word if word.isascii() else self._fold(word) for word in words]).lower()
+        for rewrite in self._rewrites:
+            lines = rewrite(lines)
+        return lines.split("\n")
+
+    def _fold(self, word: str) -> str:
+        # Lone surrogates arrive through JSON, and the tokenizer refuses them.
+        word = word.encode(errors="ignore").decode()
+        return unicodedata.normalize("NFKC", word).translate(self._characters)
+
+
+def _bind(match: re.Match[str]) -> str:
+    return " " + match[0][1:].replace(" ", WORD_JOINER)
+
+
+def _compile(rewrite: Rewrite) -> Callable[[str], str]:
+    substitute = re.compile(rewrite["pattern"], re.MULTILINE).sub
+    if "replace" in rewrite:
+        return partial(substitute, rewrite["replace"])
+    table = str.maketrans(rewrite["translate"])
+    return partial(substitute, lambda match: match[0].translate(table))

@@ -1,0 +1,116 @@
+"""Raw text to windows of token ids, for training and serving alike."""
+
+from array import array
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from .normalise import Normaliser, Rules
+
+Integers = NDArray[np.int64]
+
+_CACHED_WORDS = 200_000
+_LONGEST_CACHED_WORD = 40
+
+
+class Preprocessing(TypedDict):
+    rules: Rules
+    window: int
+    overlap: int
+    start_id: int
+    end_id: int
+    pad_id: int
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Slices of one flat token array, in text order. A blank text owns no window."""
+
+    tokens: NDArray[np.int32]
+    starts: Integers
+    lengths: Integers
+    owners: Integers
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, window: int) -> NDArray[np.int32]:
+        return self.tokens[self.starts[window] : self.starts[window] + self.lengths[window]]
+
+
+class Windower:
+    def __init__(self, tokenizer: Tokenizer, settings: Preprocessing) -> None:
+        self.tokenizer = tokenizer
+        self.settings = settings
+        self.normaliser = Normaliser(settings["rules"])
+        self._word_ids: dict[str, bytes] = {}
+
+    def cut(self, texts: Sequence[str]) -> Windows:
+        encoded = self._encode(texts)
+        tokens = np.frombuffer(b"".join(encoded), np.int32)
+        sizes = np.fromiter(map(len, encoded), np.int64, len(encoded)) // tokens.itemsize
+        offsets = sizes.cumsum() - sizes
+        room = self.settings["window"] - 2
+        if sizes.max(initial=0) <= room:
+            owners = sizes.nonzero()[0]
+            return Windows(tokens, offsets[owners], sizes[owners], owners)
+        # Windows of one text are equally long, so that none is a scrap with no context.
+        overlap = self.settings["overlap"]
+        counts = np.maximum(-((overlap - sizes) // (room - overlap)), sizes > 0)
+        owners = np.repeat(np.arange(len(sizes)), counts)
+        ranks = np.arange(len(owners)) - (counts.cumsum() - counts)[owners]
+        sizes, counts = sizes[owners], counts[owners]
+        lengths = overlap - (overlap - sizes) // counts
+        starts = offsets[owners] + ranks * (sizes - lengths) // np.maximum(counts - 1, 1)
+        return Windows(tokens, starts, lengths, owners)
+
+    def pad(self, windows: Windows, chosen: Integers) -> Integers:
+        """The chosen windows as a matrix, between the start and end tokens."""
+        lengths = windows.lengths[chosen]
+        columns = np.arange(-1, lengths.max() + 1)
+        gathered = windows.tokens.take(windows.starts[chosen, None] + columns, mode="clip")
+        ids = np.where(columns < lengths[:, None], gathered, np.int64(self.settings["pad_id"]))
+        ids[:, 0] = self.settings["start_id"]
+        ids[np.arange(len(chosen)), lengths + 1] = self.settings["end_id"]
+        return ids
+
+    def _encode(self, texts: Sequence[str]) -> list[bytes]:
+        """Token ids as bytes. Most words recur, so each is normalised and tokenised once."""
+        if len(self._word_ids) > _CACHED_WORDS:
+            self._word_ids = {}
+        known = self._word_ids
+        split = list(map(self.normaliser.words, texts))
+        new = list(set(chain.from_iterable(split)).difference(known))
+        fresh = dict(zip(new, self._tokenise(self.normaliser.normalise_words(new)), strict=True))
+        # Long words go in a table of their own, which ends with this call.
+        long = {word: fresh.pop(word) for word in new if len(word) > _LONGEST_CACHED_WORD}
+        known.update(fresh)
+        return [
+            b"".join(
+                map(known.__getitem__, words)
+                if long.keys().isdisjoint(words)
+                else [long[word] if word in long else known[word] for word in words]
+            )
+            for words in split
+        ]
+
+    def _tokenise(self, words: list[str]) -> list[bytes]:
+        # The leading space tells byte-level tokenizers that a word starts here.
+        spaced = [f" {word}" if word else word for word in words]
+        encodings = self.tokenizer.encode_batch_fast(spaced, add_special_tokens=False)
+        return [array("i", encoding.ids).tobytes() for encoding in encodings]
+
+
+def length_batches(lengths: Integers, budget: int) -> Iterator[Integers]:
+    """Indices in batches of like length, each within `budget` tokens once padded."""
+    order = np.argsort(-lengths, kind="stable")
+    start = 0
+    while start < len(order):
+        size = max(1, budget // (int(lengths[order[start]]) + 2))
+        yield order[start : start + size]
+        start += size

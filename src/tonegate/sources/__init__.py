@@ -1,0 +1,1 @@
+"""Readers of tables, public data sets and danmaku."""

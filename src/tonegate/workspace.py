@@ -1,0 +1,67 @@
+"""Where things lie in a workspace, relative to the folder that holds `params.yaml`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+RAW = Path("data/raw")
+SAMPLE = Path("data/sample")
+LABELS = Path("data/labels")
+CRAWLS = Path("data/crawls")
+WORK = Path("data/work")
+SETTINGS = WORK / "settings"
+
+
+@dataclass(frozen=True)
+class TaskPaths:
+    """What each stage of one task writes. `dvc.yaml` names the same paths."""
+
+    task: str
+
+    @property
+    def labels(self) -> Path:
+        """Where users drop corrections. No stage writes here."""
+        return LABELS / self.task
+
+    @property
+    def ingested(self) -> Path:
+        return WORK / self.task / "ingested"
+
+    @property
+    def validated(self) -> Path:
+        return WORK / self.task / "validated.json"
+
+    @property
+    def cleaned(self) -> Path:
+        return WORK / self.task / "cleaned"
+
+    @property
+    def split(self) -> Path:
+        return WORK / self.task / "split"
+
+    @property
+    def vectors(self) -> Path:
+        return WORK / self.task / "vectors"
+
+    @property
+    def features(self) -> Path:
+        return WORK / self.task / "features"
+
+    @property
+    def smote(self) -> Path:
+        return WORK / self.task / "smote.parquet"
+
+    @property
+    def history(self) -> Path:
+        return WORK / self.task / "history.json"
+
+    @property
+    def bundle(self) -> Path:
+        return Path("models") / self.task
+
+    @property
+    def report(self) -> Path:
+        return Path("reports") / self.task
+
+    @property
+    def data_docs(self) -> Path:
+        return Path("reports/data_docs") / self.task
