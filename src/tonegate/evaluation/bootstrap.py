@@ -1,0 +1,71 @@
+"""Percentile bootstrap intervals, seeded so that reports repeat."""
+
+from collections.abc import Callable, Hashable, Mapping
+from math import isnan
+from typing import TypedDict, TypeVar
+
+import numpy as np
+
+from tonegate.evaluation.metrics import Array, Ranking, mean_of_known
+
+Key = TypeVar("Key", bound=Hashable)
+
+CONFIDENCE = 0.95
+
+
+class Estimate(TypedDict):
+    value: float
+    low: float
+    high: float
+
+
+def estimate(
+    measure: Callable[[Array], Mapping[Key, float]],
+    rows: int,
+    resamples: int,
+    confidence: float = CONFIDENCE,
+) -> dict[Key, Estimate]:
+    """An interval for each figure that `measure` gives for row weights. NaN ones are left out."""
+    values = {key: value for key, value in measure(np.ones(rows)).items() if not isnan(value)}
+    if not values:
+        return {}
+    generator = np.random.default_rng(0)
+    draws = np.empty((resamples, len(values)))
+    for draw in draws:
+        counts = np.bincount(generator.integers(rows, size=rows), minlength=rows)
+        figures = measure(counts.astype(np.float64))
+        draw[:] = [figures[key] for key in values]
+    tail = (1 - confidence) / 2
+    estimates = {}
+    for (key, value), column in zip(values.items(), draws.T, strict=True):
+        defined = column[~np.isnan(column)]
+        low, high = np.quantile(defined if len(defined) else [value], [tail, 1 - tail])
+        estimates[key] = Estimate(value=value, low=float(low), high=float(high))
+    return estimates
+
+
+def paired_difference(
+    truth: Array,
+    first: Array,
+    second: Array,
+    resamples: int = 1000,
+    confidence: float = CONFIDENCE,
+) -> tuple[Estimate | None, dict[int, Estimate]]:
+    """ROC-AUC of `first` less that of `second`: the mean over labels, and each label by column.
+
+    The arrays have a row a text and a column a label, or one dimension for one label. A label
+    without both positives and negatives is left out, and if all are, the mean is None.
+    """
+    truth, first, second = (np.column_stack([array]) for array in (truth, first, second))
+    truth = np.where(np.isnan(first) | np.isnan(second), np.nan, truth)
+    pairs = [
+        (Ranking(t, a), Ranking(t, b)) for t, a, b in zip(truth.T, first.T, second.T, strict=True)
+    ]
+    mean = len(pairs)
+
+    def differences(weights: Array) -> dict[int, float]:
+        by_label = [a(weights)["roc_auc"] - b(weights)["roc_auc"] for a, b in pairs]
+        return dict(enumerate([*by_label, mean_of_known(by_label)]))
+
+    estimates = estimate(differences, len(truth), resamples, confidence)
+    return estimates.pop(mean, None), estimates
