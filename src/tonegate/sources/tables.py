@@ -1,0 +1,164 @@
+"""The one table reader: ingest, predict, label import and uploads all use it."""
+
+import gzip
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from python_calamine import CalamineError, CalamineWorkbook
+
+from tonegate.runtime.errors import TonegateError
+from tonegate.sources.archives import unpacked
+from tonegate.sources.columns import find_text_column
+from tonegate.sources.delimited import delimited_rows, open_text, starts_with_header
+from tonegate.sources.grid import CHUNK_CHARACTERS, CHUNK_ROWS, Row, chunks, grid_chunks
+from tonegate.sources.locate import JSON_LINES, WORKBOOKS
+
+__all__ = ["as_text", "find_text_column", "iter_table", "naming", "read_table"]
+
+_DAMAGED = (
+    *(CalamineError, EOFError, gzip.BadGzipFile, NotImplementedError),
+    *(pa.ArrowException, zipfile.BadZipFile, zlib.error),
+)
+
+
+def read_table(
+    path: Path, text_column: str | None = None, *, quoted: bool = True, max_bytes: int | None = None
+) -> pd.DataFrame:
+    """Every cell as text, blanks as "". The index is the row's number in the file."""
+    frames = iter_table(path, text_column, quoted=quoted, max_bytes=max_bytes)
+    return pd.concat(map(as_text, frames))
+
+
+def iter_table(
+    path: Path, text_column: str | None = None, *, quoted: bool = True, max_bytes: int | None = None
+) -> Iterator[pd.DataFrame]:
+    """At least one chunk, all with the same columns. Parquet and JSON keep their types.
+
+    `text_column` helps to find the header; `max_bytes` limits what an archive may unpack to.
+    """
+    if not path.is_file():
+        raise TonegateError(f"{path} is {'a folder' if path.is_dir() else 'missing'}: give a file.")
+    with naming(path), unpacked(path, max_bytes) as plain:
+        suffix = plain.suffix.lower()
+        if suffix == ".parquet":
+            yield from _parquet(plain)
+        elif suffix in WORKBOOKS:
+            yield from grid_chunks(_sheet_rows(plain), text_column)
+        elif suffix in (".txt", "", *JSON_LINES):
+            yield from _by_first_line(plain, text_column, quoted)
+        else:
+            yield from _delimited(plain, text_column, quoted)
+
+
+def as_text(frame: pd.DataFrame) -> pd.DataFrame:
+    frame = frame.copy(deep=False)
+    for name, column in frame.items():
+        if not isinstance(column.dtype, pd.StringDtype):
+            frame[name] = pd.Series(list(map(_cell_text, column.tolist())), frame.index, "str")
+    return frame
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Puts the file's name on what goes wrong while it is read."""
+    try:
+        yield
+    except TonegateError as error:
+        if str(error).startswith(str(path)):
+            raise
+        raise TonegateError(f"{path}: {error}") from error
+    except UnicodeError as error:
+        raise TonegateError(
+            f"{path} is not text in one encoding (UTF-8, UTF-16, GBK or Windows-1252). "
+            "Check that its extension is right, or save it again as UTF-8."
+        ) from error
+    except _DAMAGED as error:
+        raise TonegateError(f"{path} is damaged, or not what its name says: {error}") from error
+
+
+def _delimited(path: Path, text_column: str | None, quoted: bool) -> Iterator[pd.DataFrame]:
+    with open_text(path) as file:
+        yield from grid_chunks(delimited_rows(file, text_column, quoted), text_column)
+
+
+def _by_first_line(path: Path, text_column: str | None, quoted: bool) -> Iterator[pd.DataFrame]:
+    with open_text(path, newline=None) as file:
+        first = next(filter(str.strip, file), "").strip()
+        file.seek(0)
+        if path.suffix.lower() in JSON_LINES or (not path.suffix and first.startswith('{"')):
+            keys = {key: None for _, record, _ in _records(file, first) for key in record}
+            file.seek(0)
+            yield from _json_chunks(_records(file, first), list(keys) or ["text"])
+        elif starts_with_header(first, text_column):
+            yield from _delimited(path, text_column, quoted)
+        else:
+            yield from chunks(enumerate(([line.rstrip("\n")] for line in file), 1), ["text"])
+
+
+def _records(file: TextIO, first: str) -> Iterator[tuple[int, dict[str, Any], int]]:
+    """Each object with its number and size, from JSON Lines or from one JSON array."""
+    number = 1
+    try:
+        lines = map(json.dumps, json.load(file)) if first.startswith("[") else file
+        for number, line in enumerate(lines, 1):
+            if line.strip():
+                record = json.loads(line)
+                yield number, record if isinstance(record, dict) else {"text": record}, len(line)
+    except json.JSONDecodeError as error:
+        raise TonegateError(
+            f"Row {number} is not valid JSON ({error}). Put one object on each line."
+        ) from error
+
+
+def _json_chunks(
+    records: Iterator[tuple[int, dict[str, Any], int]], keys: list[str]
+) -> Iterator[pd.DataFrame]:
+    rows: dict[int, list[Any]] = {}
+    characters = 0
+    for number, record, size in records:
+        if len(rows) == CHUNK_ROWS or characters > CHUNK_CHARACTERS:
+            yield pd.DataFrame(list(rows.values()), list(rows), keys, dtype=object)
+            rows, characters = {}, 0
+        rows[number] = [record.get(key) for key in keys]
+        characters += size
+    yield pd.DataFrame(list(rows.values()), list(rows), keys, dtype=object)
+
+
+def _parquet(path: Path) -> Iterator[pd.DataFrame]:
+    with pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
+        batches = file.iter_batches(CHUNK_ROWS // 2)
+        done = 0
+        for batch in batches if file.metadata.num_rows else [file.schema_arrow.empty_table()]:
+            frame = batch.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
+            yield frame.set_axis(range(done + 1, done + len(frame) + 1))
+            done += len(frame)
+
+
+def _sheet_rows(path: Path) -> Iterator[Row]:
+    with CalamineWorkbook.from_path(path) as workbook:
+        sheets = (workbook.get_sheet_by_name(name) for name in workbook.sheet_names)
+        sheet = next((sheet for sheet in sheets if sheet.height), None)
+        for row in sheet.to_python(skip_empty_area=False) if sheet else []:
+            yield list(map(_cell_text, row))
+
+
+def _cell_text(cell: object) -> str:
+    if isinstance(cell, str):
+        return cell
+    if cell is None or cell is pd.NA or cell != cell:
+        return ""
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    if isinstance(cell, float):
+        return str(cell).removesuffix(".0")
+    if isinstance(cell, dict | list):
+        return json.dumps(cell, ensure_ascii=False, default=str)
+    return cell.decode() if isinstance(cell, bytes) else str(cell)
