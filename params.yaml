@@ -53,6 +53,7 @@ tasks:
         terms: CC BY 4.0
     network: cogate_lstm
     encoder: sentence-transformers/all-MiniLM-L6-v2
+    split: &toxicity_split {validation_share: 0.15}
     smote: {ratio: 0.15}
     train: {epochs: 4, learning_rate: 0.002, token_dropout: 0.05}
     evaluate: &toxicity_evaluation

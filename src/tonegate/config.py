@@ -102,7 +102,7 @@ class Teacher(Section):
 
 
 class Augment(Section):
-    """Shares of the training rows that get an altered copy in each epoch."""
+    """Shares of the training rows that get an altered copy."""
 
     disguise: Rate = 0.0
     bury: Rate = 0.0
@@ -122,7 +122,6 @@ class Training(Section):
     focal_gamma: NonNegativeFloat = 1.0
     rare_label_weight: Annotated[float, Field(ge=0, le=1)] = 0.25
     token_dropout: Rate = 0.0
-    augment: Augment = Augment()
     int8_weights: bool = False
 
 
@@ -176,6 +175,7 @@ class Task(Section):
     validation: Validation = Validation()
     split: Split = Split()
     vectors: Vectors = Vectors()
+    augment: Augment = Augment()
     smote: Smote = Smote()
     train: Training = Training()
     decisions: Decisions = Decisions()

@@ -1,13 +1,9 @@
 """The `tonegate` command. Commands are thin, and import what they need only when they run."""
 
-import io
-import sys
-
 import typer
 
 from tonegate.cli import audience, data, evaluate, operate, predict, registry, serve
-from tonegate.runtime.errors import TonegateError
-from tonegate.terminal import printable
+from tonegate.terminal import one_line_errors
 
 app = typer.Typer(
     help="Train, keep fresh and serve comment classifiers.",
@@ -21,12 +17,5 @@ for _module in (predict, evaluate, serve, audience, data, operate, registry):
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            # A console that cannot show a character must not end the run.
-            stream.reconfigure(errors="backslashreplace")
-    try:
+    with one_line_errors():
         app(prog_name="tonegate")
-    except (TonegateError, OSError) as error:
-        print(f"Error: {printable(str(error))}", file=sys.stderr)
-        sys.exit(1)

@@ -9,15 +9,17 @@ import json
 import uuid
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
+from tonegate.cluster import ordered_map
 from tonegate.files import replacing
 
 Rows = NDArray[np.float16]
-Compute = Callable[[NDArray[np.int64]], Sequence[Rows]]
+T = TypeVar("T")
 
 _INDEX = np.dtype([("key", "V16"), ("rows", "<i4")])
 _SHARD_ITEMS = 1024
@@ -41,16 +43,26 @@ class FeatureCache:
         values, start, end = self._places[key]
         return values[start:end]
 
-    def fill(self, keys: Sequence[bytes], compute: Compute, description: str) -> int:
-        """Compute what is missing, by position in `keys`. Returns how many items that was."""
+    def fill(
+        self,
+        keys: Sequence[bytes],
+        inputs: Callable[[NDArray[np.int64]], T],
+        make_worker: Callable[[], Callable[[T], Sequence[Rows]]],
+        description: str,
+        ray_address: str | None = None,
+    ) -> None:
+        """Compute what is missing. `inputs` turns positions in `keys` into a worker's input."""
         missing = {key: position for position, key in enumerate(keys) if key not in self._places}
+        print(f"{description}: {len(missing):,} to compute, the rest of {len(keys):,} are cached")
+        if not missing:
+            return
         positions = np.fromiter(missing.values(), np.int64, len(missing))
-        with tqdm(total=len(positions), desc=description, disable=not missing) as progress:
-            for start in range(0, len(positions), _SHARD_ITEMS):
-                shard = positions[start : start + _SHARD_ITEMS]
-                self._add_shard([keys[position] for position in shard], compute(shard))
+        shards = np.split(positions, range(_SHARD_ITEMS, len(positions), _SHARD_ITEMS))
+        results = ordered_map(make_worker, map(inputs, shards), ray_address)
+        with tqdm(total=len(positions), desc=description) as progress:
+            for shard, values in zip(shards, results, strict=True):
+                self._add_shard([keys[position] for position in shard], values)
                 progress.update(len(shard))
-        return len(positions)
 
     def _add_shard(self, keys: list[bytes], values: Sequence[Rows]) -> None:
         name = uuid.uuid4().hex

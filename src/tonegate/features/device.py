@@ -2,6 +2,8 @@
 
 import torch
 
+BATCH_TOKENS = 1024
+
 
 def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")

@@ -18,6 +18,16 @@ class NetworkOptions(Section):
         """The frozen tables that the network reads."""
         return []
 
+    @property
+    def frozen(self) -> str | int | None:
+        """What is cached: a sentence vector ("mean", "cls"), or all but this many top layers."""
+        return None
+
+    @property
+    def holds_encoder(self) -> bool:
+        """Whether the pretrained encoder is part of the network."""
+        return self.frozen is not None
+
 
 class CoGateLstmOptions(NetworkOptions):
     glove: bool = True
@@ -37,6 +47,10 @@ class CoGateLstmOptions(NetworkOptions):
     @property
     def word_vectors(self) -> list[str]:
         return [name for name in ("glove", "fasttext") if getattr(self, name)]
+
+    @property
+    def frozen(self) -> str | None:
+        return None if self.sentence == "none" else self.sentence
 
     @model_validator(mode="after")
     def _is_buildable(self) -> "CoGateLstmOptions":
@@ -66,6 +80,14 @@ class AlbertCrnnOptions(NetworkOptions):
     gru_units: PositiveInt = 128
     dense_units: PositiveInt = 128
     dropout: Rate = 0.5
+
+    @property
+    def frozen(self) -> int | None:
+        return None if self.fine_tune == "all" or self.small_albert else self.fine_tune
+
+    @property
+    def holds_encoder(self) -> bool:
+        return self.small_albert is None
 
 
 class GatedCnnOptions(NetworkOptions):

@@ -37,8 +37,12 @@ def near_duplicate_form(text: str) -> str:
 
 
 def near_duplicate_keys(texts: Iterable[str]) -> NDArray[np.uint64]:
-    forms = (near_duplicate_form(text).encode(errors="replace") for text in texts)
-    digests = b"".join(hashlib.blake2b(form, digest_size=8).digest() for form in forms)
+    return hash_texts(map(near_duplicate_form, texts))
+
+
+def hash_texts(texts: Iterable[str]) -> NDArray[np.uint64]:
+    encoded = (text.encode(errors="replace") for text in texts)
+    digests = b"".join(hashlib.blake2b(text, digest_size=8).digest() for text in encoded)
     return np.frombuffer(digests, "<u8").copy()
 
 

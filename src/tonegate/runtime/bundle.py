@@ -88,8 +88,6 @@ def write_windower(folder: Path, windower: Windower) -> None:
 
 def read_windower(folder: Path) -> Windower:
     tokenizer = Tokenizer.from_buffer((folder / TOKENIZER).read_bytes())
-    # A comment that spells "[PAD]" or "<s>" means those characters.
-    tokenizer.encode_special_tokens = True
     return Windower(tokenizer, json.loads((folder / PREPROCESSING).read_bytes()))
 
 

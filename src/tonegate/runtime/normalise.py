@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain
 from typing import NotRequired, TypedDict
 
 # Binds spaced-out letters into one word without moving any offset.
@@ -31,7 +32,13 @@ class Normaliser:
         self._rewrites = [_compile(rewrite) for rewrite in rules["rewrites"]]
 
     def __call__(self, text: str) -> str:
-        return " ".join(" ".join(self.normalise_words(self.words(text))).split())
+        return self.normalise_texts([text])[0]
+
+    def normalise_texts(self, texts: Sequence[str]) -> list[str]:
+        split = list(map(self.words, texts))
+        distinct = list(set(chain.from_iterable(split)))
+        forms = dict(zip(distinct, self.normalise_words(distinct), strict=True))
+        return [" ".join(" ".join(map(forms.__getitem__, words)).split()) for words in split]
 
     def bind_spaced_letters(self, text: str) -> str:
         """A text of the same length in which "s p a c e d" letters hold no whitespace."""

@@ -14,6 +14,7 @@ from .normalise import Normaliser, Rules
 
 Integers = NDArray[np.int64]
 
+_CHUNK_TEXTS = 4096
 _CACHED_WORDS = 200_000
 _LONGEST_CACHED_WORD = 40
 
@@ -45,13 +46,15 @@ class Windows:
 
 class Windower:
     def __init__(self, tokenizer: Tokenizer, settings: Preprocessing) -> None:
+        # A comment that spells "[PAD]" or "<s>" means those characters.
+        tokenizer.encode_special_tokens = True
         self.tokenizer = tokenizer
         self.settings = settings
         self.normaliser = Normaliser(settings["rules"])
         self._word_ids: dict[str, bytes] = {}
 
     def cut(self, texts: Sequence[str]) -> Windows:
-        encoded = self._encode(texts)
+        encoded = self.encode(texts)
         tokens = np.frombuffer(b"".join(encoded), np.int32)
         sizes = np.fromiter(map(len, encoded), np.int64, len(encoded)) // tokens.itemsize
         offsets = sizes.cumsum() - sizes
@@ -79,8 +82,11 @@ class Windower:
         ids[np.arange(len(chosen)), lengths + 1] = self.settings["end_id"]
         return ids
 
-    def _encode(self, texts: Sequence[str]) -> list[bytes]:
-        """Token ids as bytes. Most words recur, so each is normalised and tokenised once."""
+    def encode(self, texts: Sequence[str]) -> list[bytes]:
+        """Each text's int32 token ids. Most words recur, so each is tokenised only once."""
+        if len(texts) > _CHUNK_TEXTS:
+            starts = range(0, len(texts), _CHUNK_TEXTS)
+            return [ids for at in starts for ids in self.encode(texts[at : at + _CHUNK_TEXTS])]
         if len(self._word_ids) > _CACHED_WORDS:
             self._word_ids = {}
         known = self._word_ids

@@ -1,0 +1,102 @@
+"""The features stage: token windows, targets, and the output of the network's frozen part."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.typing import NDArray
+
+from tonegate.config import Params, Task
+from tonegate.features.augment import buried_copies, disguised_copies
+from tonegate.features.cache import FeatureCache, Rows, content_keys
+from tonegate.features.device import BATCH_TOKENS, best_device, fast_dtype
+from tonegate.features.encoder import load_encoder
+from tonegate.features.hub import checkpoint_revision
+from tonegate.networks.encoder import frozen_part
+from tonegate.prepare.rows import label_matrix, read_rows
+from tonegate.runtime.bundle import read_windower
+from tonegate.runtime.windows import Integers, Windower, Windows, length_batches
+from tonegate.workspace import TaskPaths
+
+
+def features(task: Task, params: Params) -> None:
+    paths = TaskPaths(task.name)
+    training, validation = (read_rows(paths.split, part) for part in ("train", "validation"))
+    targets = _targets(training, task, params)
+    has_target = ~np.isnan(targets).all(axis=1)
+    training, targets = training[has_target], targets[has_target]
+    texts = training["text"].tolist()
+    disguised, disguised_texts = disguised_copies(texts, task.augment)
+    buried, buried_texts = buried_copies(texts, targets, task.augment)
+    origins = [*range(len(texts)), *disguised, *buried]
+    described = pd.concat([training.drop(columns="text").iloc[origins], validation])
+    windower = read_windower(paths.vectors)
+    windows = windower.cut(texts + disguised_texts + buried_texts + validation["text"].tolist())
+    position = np.arange(len(described))
+    frozen = _frozen_features(windows, windower, task, params)
+    arrays = {
+        "labels": label_matrix(described, task.labels),
+        "targets": np.concatenate([targets[origins], label_matrix(validation, task.labels)]),
+        "sources": described["source"].to_numpy(str),
+        "is_copy": (position >= len(texts)) & (position < len(origins)),
+        "is_validation": position >= len(origins),
+        "frozen_ends": np.cumsum(list(map(len, frozen)), dtype=np.int64),
+        **vars(windows),
+    }
+    paths.features.mkdir(parents=True, exist_ok=True)
+    for name, array in arrays.items():
+        np.save(paths.features / f"{name}.npy", array)
+    shape = (sum(map(len, frozen)), frozen[0].shape[1] if frozen else 0)
+    header = {"descr": "<f2", "fortran_order": False, "shape": shape}
+    # Streamed, since token vectors can outgrow memory.
+    with (paths.features / "frozen.npy").open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, header)
+        file.writelines(rows.tobytes() for rows in frozen)
+
+
+def _targets(rows: pd.DataFrame, task: Task, params: Params) -> NDArray[np.float32]:
+    """The labels, mixed with the teacher's scores. Where only one is known, that one."""
+    labels = label_matrix(rows, task.labels)
+    if task.teacher is None:
+        return labels
+    from tonegate.features.teachers import teacher_scores
+
+    taught = teacher_scores(rows["text"].tolist(), task.teacher, task, params)
+    mixed = labels + np.float32(task.teacher.weight) * (taught - labels)
+    return np.where(np.isnan(mixed), np.fmax(labels, taught), mixed)
+
+
+def _frozen_features(
+    windows: Windows, windower: Windower, task: Task, params: Params
+) -> list[Rows]:
+    frozen, pad_id = task.architecture.frozen, windower.settings["pad_id"]
+    if frozen is None:
+        return []
+    recipe = {"encoder": checkpoint_revision(task.encoder), "frozen": frozen}
+    cache = FeatureCache(params.cache / "features", recipe)
+    # Token ids are the text after all preprocessing, so they are the whole key.
+    keys = content_keys(windows[index].tobytes() for index in range(len(windows)))
+    encoder = partial(_window_encoder, task.encoder, frozen, pad_id)
+    cache.fill(keys, partial(windower.pad, windows), encoder, "encoder", params.ray_address)
+    return [cache[key] for key in keys]
+
+
+def _window_encoder(
+    name: str, frozen: str | int, pad_id: int
+) -> Callable[[Integers], Sequence[Rows]]:
+    device = best_device()
+    module = frozen_part(load_encoder(name, fast_dtype(device)), frozen, pad_id).to(device)
+
+    @torch.inference_mode()
+    def encode(ids: Integers) -> Sequence[Rows]:
+        lengths = (ids != pad_id).sum(axis=1)
+        encoded: dict[int, Rows] = {}
+        for chosen in length_batches(lengths, BATCH_TOKENS):
+            batch = torch.from_numpy(ids[chosen, : lengths[chosen].max()]).to(device)
+            for row, vectors in zip(chosen, module(batch).half().cpu().numpy(), strict=True):
+                encoded[row] = vectors[: lengths[row]]
+        return [encoded[row] for row in range(len(ids))]
+
+    return encode

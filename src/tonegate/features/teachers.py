@@ -1,0 +1,99 @@
+"""A teacher's scores for a student's training texts, cached like any feature."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
+
+from tonegate.config import Params, Task, Teacher
+from tonegate.features.bundle_weights import restore_network
+from tonegate.features.cache import FeatureCache, Rows, content_keys
+from tonegate.features.device import BATCH_TOKENS, best_device, fast_dtype
+from tonegate.features.hub import checkpoint_folder, checkpoint_revision
+from tonegate.loading import locate
+from tonegate.runtime.bundle import read_manifest, read_windower
+from tonegate.runtime.classifier import pool_windows, probabilities
+from tonegate.runtime.errors import TonegateError
+from tonegate.runtime.windows import length_batches
+from tonegate.workspace import TaskPaths
+
+Scorer = Callable[[list[str]], Sequence[Rows]]
+
+
+def teacher_scores(
+    texts: list[str], teacher: Teacher, task: Task, params: Params
+) -> NDArray[np.float32]:
+    """A column for each of the task's labels; NaN for a label or text that the teacher skips."""
+    make_scorer: Callable[[], Scorer]
+    if teacher.hub is not None:
+        names = AutoConfig.from_pretrained(checkpoint_folder(teacher.hub)).id2label
+        labels = [str(names[index]) for index in range(len(names))]
+        recipe = {"teacher": checkpoint_revision(teacher.hub), "max_tokens": teacher.max_tokens}
+        make_scorer = partial(_hub_scorer, teacher.hub, teacher.max_tokens)
+        exclusive, address = task.kind == "multi_class", params.ray_address
+    else:
+        folder = locate(teacher.model)[0] if teacher.model else TaskPaths(teacher.task or "").bundle
+        manifest = read_manifest(folder)
+        labels, recipe = manifest.labels, {"teacher": manifest.digest}
+        make_scorer = partial(_bundle_scorer, folder)
+        # The bundle lies on this machine alone.
+        exclusive, address = manifest.kind == "multi_class", None
+    shared = [label for label in task.labels if label in labels]
+    if not shared or (task.kind == "multi_class" and set(labels) != set(task.labels)):
+        raise TonegateError(
+            f"The teacher's labels ({', '.join(labels)}) do not match those of task {task.name} "
+            f"({', '.join(task.labels)})."
+        )
+    cache = FeatureCache(params.cache / "features", recipe)
+    keys = content_keys(text.encode() for text in texts)
+    cache.fill(keys, lambda rows: [texts[row] for row in rows], make_scorer, "teacher", address)
+    logits = np.concatenate([cache[key] for key in keys], dtype=np.float32) / teacher.temperature
+    taught = probabilities(logits, "multi_class" if exclusive else "multi_label")
+    scores = np.full((len(texts), len(task.labels)), np.nan, np.float32)
+    for label in shared:
+        scores[:, task.labels.index(label)] = taught[:, labels.index(label)]
+    return scores
+
+
+def _hub_scorer(name: str, max_tokens: int) -> Scorer:
+    """It reads raw text with its own tokenizer. A longer text gets NaN, not a cut text's score."""
+    device, folder = best_device(), checkpoint_folder(name)
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    model = AutoModelForSequenceClassification.from_pretrained(folder, dtype=fast_dtype(device))
+    model.to(device)
+
+    @torch.inference_mode()
+    def score(texts: list[str]) -> Sequence[Rows]:
+        ids = tokenizer(texts, truncation=True, max_length=max_tokens + 1)["input_ids"]
+        lengths = np.array(list(map(len, ids)))
+        fitting = np.flatnonzero(lengths <= max_tokens)
+        logits = np.full((len(texts), 1, model.config.num_labels), np.nan, np.float16)
+        for chosen in length_batches(lengths[fitting], BATCH_TOKENS):
+            rows = fitting[chosen]
+            batch = tokenizer.pad({"input_ids": [ids[row] for row in rows]}, return_tensors="pt")
+            logits[rows, 0] = model(**batch.to(device)).logits.float().cpu().numpy()
+        return list(logits)
+
+    return score
+
+
+def _bundle_scorer(folder: Path) -> Scorer:
+    """Through torch, which can use a GPU or bfloat16: several times the runtime's speed."""
+    device, manifest, windower = best_device(), read_manifest(folder), read_windower(folder)
+    network = restore_network(folder).to(device, fast_dtype(device))
+
+    @torch.inference_mode()
+    def score(texts: list[str]) -> Sequence[Rows]:
+        windows = windower.cut(texts)
+        logits = np.empty((len(windows), len(manifest.labels)), np.float32)
+        for chosen in length_batches(windows.lengths, BATCH_TOKENS):
+            ids = torch.from_numpy(windower.pad(windows, chosen)).to(device)
+            logits[chosen] = network(ids).float().cpu().numpy()
+        pooled = pool_windows(logits, windows.owners, len(texts), manifest.kind)
+        return list((pooled * manifest.scales + manifest.biases).astype(np.float16)[:, None])
+
+    return score

@@ -1,0 +1,39 @@
+"""Runs one stage of `dvc.yaml`: python -m tonegate.stages STAGE [TASK]."""
+
+import sys
+from importlib import import_module
+
+from tonegate.config import load_params
+from tonegate.runtime.errors import needs_extra
+from tonegate.stage_settings import read_snapshot, write_settings
+from tonegate.terminal import one_line_errors
+
+# Each module has a function of the stage's name. Only the stage that runs is imported.
+STAGES = {
+    "ingest": "prepare.ingest",
+    "validate": "prepare.validate",
+    "clean": "prepare.clean",
+    "split": "prepare.split",
+    "await_teacher": "features.await_teacher",
+    "vectors": "features.vectors",
+    "features": "features.stage",
+    "smote": "features.smote",
+    "train": "training.stage",
+    "evaluate": "evaluation.stage",
+    "register": "registry.stage",
+}
+
+
+def run_stage(stage: str, task: str | None = None) -> None:
+    params = load_params()
+    if task is None:
+        write_settings(params)
+        return
+    with needs_extra("pipeline"):
+        module = import_module(f"tonegate.{STAGES[stage]}")
+    getattr(module, stage)(read_snapshot(task), params)
+
+
+if __name__ == "__main__":
+    with one_line_errors():
+        run_stage(*sys.argv[1:])

@@ -1,0 +1,158 @@
+"""The one training loop: seeded, stopped early, and resumable from its last epoch."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from tonegate.config import Task
+from tonegate.evaluation.metrics import roc_auc
+from tonegate.features.device import fast_dtype
+from tonegate.files import replacing
+from tonegate.networks.blueprint import Network
+from tonegate.runtime.classifier import probabilities
+from tonegate.runtime.errors import TonegateError
+from tonegate.runtime.windows import Integers
+from tonegate.training.batches import Batch, Batcher
+from tonegate.training.losses import focal_loss, rare_label_weights
+
+_WARM_UP = 0.06
+# Synthetic examples join every few steps, since a pass over a handful costs as much as a batch.
+_PAIRS_A_STEP = 8
+
+
+class Trainer:
+    def __init__(self, network: Network, batcher: Batcher, pairs: pd.DataFrame, task: Task) -> None:
+        self.network, self.batcher, self.pairs = network.to(batcher.device), batcher, pairs
+        self.kind, self.settings = task.kind, task.train
+        snapshot = batcher.snapshot
+        targets = torch.from_numpy(snapshot.targets[batcher.training]).to(batcher.device)
+        self.label_weights = rare_label_weights(targets, task.train.rare_label_weight)
+        self.row_weights = np.ones(len(snapshot.sources), np.float32)
+        for name, source in task.sources.items():
+            self.row_weights[snapshot.sources == name] = source.weight
+        self.trainable = {n: p for n, p in network.named_parameters() if p.requires_grad}
+        slow = dict.fromkeys(network.encoder_parameters())
+        self.rates = [task.train.learning_rate, task.train.encoder_learning_rate]
+        groups = [[p for p in self.trainable.values() if p not in slow], list(slow)]
+        self.optimiser = torch.optim.AdamW(
+            [{"params": group} for group in groups],
+            weight_decay=task.train.weight_decay,
+            fused=True,
+        )
+        steps = math.ceil(len(batcher.training) / task.train.batch_size)
+        self.epochs = max(task.train.epochs, math.ceil(task.train.min_steps / steps))
+        self.patience = math.ceil(task.train.patience * self.epochs / task.train.epochs)
+
+    def fit(self, checkpoint: Path) -> dict[str, Any]:
+        """Leaves the network at its best epoch, and returns the history."""
+        state: dict[str, Any] = {"epochs": [], "best_epoch": 0}
+        if checkpoint.is_file():
+            state = torch.load(checkpoint, self.batcher.device, weights_only=True)
+            self.network.load_state_dict(state.pop("weights"), strict=False)
+            self.optimiser.load_state_dict(state.pop("optimiser"))
+            print(f"Resuming after epoch {len(state['epochs'])}")
+        epochs = state["epochs"]
+        while len(epochs) < min(self.epochs, state["best_epoch"] + self.patience):
+            epoch = len(epochs) + 1
+            epochs.append({"epoch": epoch, "loss": self._train_epoch(epoch), **self._validate()})
+            print(", ".join(f"{name} {value:.5g}" for name, value in epochs[-1].items()))
+            weights = {name: tensor.detach() for name, tensor in self.trainable.items()}
+            if epochs[-1]["validation_auc"] >= max(past["validation_auc"] for past in epochs):
+                state["best_epoch"] = epoch
+                state["best"] = {name: tensor.clone() for name, tensor in weights.items()}
+            if epoch < self.epochs:
+                resumable = {**state, "weights": weights, "optimiser": self.optimiser.state_dict()}
+                # Through Python's file, so that a full disk is an OSError that says so.
+                with replacing(checkpoint) as partial, partial.open("wb") as file:
+                    torch.save(resumable, file)
+        self.network.load_state_dict(state.pop("best"), strict=False)
+        return state
+
+    @torch.no_grad()
+    def validation_logits(self) -> tuple[Tensor, Tensor]:
+        """Logits and targets of the validation rows."""
+        self.network.eval()
+        groups = self.batcher.by_length(self.batcher.validation, self.settings.batch_size)
+        scored = [(self._logits(batch), batch.targets) for batch in map(self.batcher.batch, groups)]
+        logits, targets = zip(*scored, strict=True)
+        return torch.cat(logits).cpu(), torch.cat(targets).cpu()
+
+    def _train_epoch(self, epoch: int) -> float:
+        # Seeded by epoch, so that a resumed run equals an unbroken one.
+        random = np.random.default_rng([self.settings.seed, epoch])
+        torch.manual_seed(int(random.integers(2**32)))
+        self.network.train()
+        batches = self.batcher.shuffled(self.settings.batch_size, random)
+        parts = max(1, min(len(batches), len(self.pairs) // _PAIRS_A_STEP))
+        pairs = np.array_split(random.permutation(len(self.pairs)), parts)
+        pairs_at = dict(zip(random.permutation(len(batches)).tolist(), pairs, strict=False))
+        total = 0.0
+        for step, rows in enumerate(tqdm(batches, desc=f"epoch {epoch}/{self.epochs}")):
+            progress = (epoch - 1 + (step + 0.5) / len(batches)) / self.epochs
+            for group, rate in zip(self.optimiser.param_groups, self.rates, strict=True):
+                group["lr"] = rate * min(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
+            loss = self._real_loss(rows)
+            if len(chosen := pairs_at.get(step, [])):
+                loss = loss + self._synthetic_loss(self.pairs.iloc[chosen])
+            self.optimiser.zero_grad()
+            (loss / self.settings.batch_size).backward()
+            torch.nn.utils.clip_grad_norm_(self.trainable.values(), 1.0, foreach=True)
+            self.optimiser.step()
+            total += loss.item()
+        if not math.isfinite(total):
+            raise TonegateError("Training diverged. Lower train.learning_rate.")
+        return total / (len(self.batcher.training) + len(self.pairs))
+
+    def _real_loss(self, rows: Integers) -> Tensor:
+        batch = self.batcher.batch(rows)
+        weights = torch.from_numpy(self.row_weights[rows]).to(self.batcher.device)
+        return (self._loss(self._logits(batch), batch.targets) * weights).sum()
+
+    def _synthetic_loss(self, pairs: pd.DataFrame) -> Tensor:
+        """SMOTE: each pair's live representations and targets, mixed by the pair's weight."""
+        batch = self.batcher.batch(np.concatenate([pairs["row"], pairs["neighbour"]]))
+        share = torch.tensor(pairs["weight"].to_numpy()[:, None], device=self.batcher.device)
+        (first, second), (own, other) = self._represent(batch).chunk(2), batch.targets.chunk(2)
+        logits = self.network.head(first.lerp(second, share))
+        return self._loss(logits, own.lerp(other, share)).sum()
+
+    def _loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+        return focal_loss(logits, targets, self.kind, self.settings.focal_gamma, self.label_weights)
+
+    def _represent(self, batch: Batch) -> Tensor:
+        ids, special = batch.ids, self.batcher.windower.settings
+        if self.network.training and self.settings.token_dropout:
+            # Hiding some tokens keeps the network from relying on any single word.
+            hidden = torch.rand(ids.shape, device=ids.device) < self.settings.token_dropout
+            ids = ids.masked_fill(hidden & (ids != special["pad_id"]), special["end_id"])
+        dtype = fast_dtype(ids.device)
+        with torch.autocast(ids.device.type, dtype, enabled=dtype != torch.float32):
+            return self.network.represent(ids, batch.frozen).float()
+
+    def _logits(self, batch: Batch) -> Tensor:
+        """Windows are pooled as the runtime pools them."""
+        by_window: Tensor = self.network.head(self._represent(batch))
+        pooling = "amax" if self.kind == "multi_label" else "mean"
+        owners = batch.owners[:, None].expand_as(by_window)
+        empty = torch.zeros_like(batch.targets)
+        return empty.scatter_reduce(0, owners, by_window, pooling, include_self=False)
+
+    def _validate(self) -> dict[str, float]:
+        logits, targets = self.validation_logits()
+        areas = [
+            roc_auc(truth[~np.isnan(truth)], scores[~np.isnan(truth)])
+            for truth, scores in zip(
+                targets.numpy().T, probabilities(logits.numpy(), self.kind).T, strict=True
+            )
+            if 0 in truth and 1 in truth
+        ]
+        return {
+            "validation_loss": focal_loss(logits, targets, self.kind).mean().item(),
+            "validation_auc": float(np.mean(areas or [0.5])),
+        }
