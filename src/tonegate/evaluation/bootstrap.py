@@ -1,7 +1,8 @@
 """Percentile bootstrap intervals, seeded so that reports repeat."""
 
 from collections.abc import Callable, Hashable, Mapping
-from math import isnan
+from math import isnan, sqrt
+from statistics import NormalDist
 from typing import TypedDict, TypeVar
 
 import numpy as np
@@ -42,6 +43,15 @@ def estimate(
         low, high = np.quantile(defined if len(defined) else [value], [tail, 1 - tail])
         estimates[key] = Estimate(value=value, low=float(low), high=float(high))
     return estimates
+
+
+def share_estimate(events: Array) -> Estimate:
+    """Wilson's interval, which unlike a bootstrap's stays wide where few rows all agree."""
+    rows, share = len(events), float(events.mean())
+    pull = NormalDist().inv_cdf((1 + CONFIDENCE) / 2) ** 2 / rows
+    centre = (share + pull / 2) / (1 + pull)
+    half = sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    return Estimate(value=share, low=max(centre - half, 0), high=min(centre + half, 1))
 
 
 def paired_difference(
