@@ -1,0 +1,1 @@
+"""The HTTP API, the stand-in for Perspective, and the web page."""

@@ -1,0 +1,98 @@
+"""What every request passes through: access, the size limit, metrics, and a quiet log."""
+
+import logging
+import time
+import traceback
+
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, HTTPConnection
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from tonegate.serving import access, limits, metrics
+from tonegate.serving.wire import ApiError
+
+# These say nothing about any comment. A batch carries its key inside, and checks it there.
+_KEYLESS = {"/", "/docs", "/openapi.json", "/healthz", "/readyz", "/$discovery/rest", "/batch"}
+_KEYLESS_FOLDERS = ("/page/", "/docs/")
+_UPLOADS = ("/file", "/timeline")
+# The timeline and the API docs need inline scripts; nothing may come from another host.
+_PAGE_POLICY = (
+    b"content-security-policy",
+    b"default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'none'",
+)
+
+log = logging.getLogger(__name__)
+
+
+class Guard:
+    """Plain ASGI, since Starlette's middleware class would cost more than scoring does."""
+
+    def __init__(self, app: ASGIApp, api_key: str | None) -> None:
+        self._app = app
+        self._api_key = api_key
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        started, status = time.perf_counter(), 0
+
+        async def noting_status(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                if scope["method"] == "GET":
+                    message["headers"] = [*message["headers"], _PAGE_POLICY]
+            await send(message)
+
+        try:
+            headers = dict(scope["headers"])
+            self._admit(scope, headers)
+            await self._app(scope, _limited(scope["path"], headers, receive), noting_status)
+        except ClientDisconnect:
+            return
+        except Exception as error:
+            refusal = _as_refusal(error)
+            if not status:
+                await refusal.response()(scope, receive, noting_status)
+        route = getattr(scope.get("route"), "path", "other")
+        metrics.REQUESTS.labels(route, status).inc()
+        metrics.REQUEST_SECONDS.labels(route).observe(time.perf_counter() - started)
+
+    def _admit(self, scope: Scope, headers: dict[bytes, bytes]) -> None:
+        if self._api_key is None:
+            access.require_local(headers)
+        elif scope["path"] not in _KEYLESS and not scope["path"].startswith(_KEYLESS_FOLDERS):
+            access.require_key(self._api_key, access.offered_key(HTTPConnection(scope)))
+
+
+def _limited(path: str, headers: dict[bytes, bytes], receive: Receive) -> Receive:
+    limit = limits.UPLOAD_BYTES if path.endswith(_UPLOADS) else limits.JSON_BYTES
+    announced, received = int(headers.get(b"content-length", 0)), 0
+
+    def check(size: int) -> None:
+        if size > limit:
+            # FastAPI's form parser turns any other exception into a vague 400.
+            raise HTTPException(
+                413,
+                f"The body is over the limit of {limit // limits.MEBIBYTE} MiB. "
+                "Send less at a time, or use 'tonegate predict --input FILE'.",
+            )
+
+    async def counting() -> Message:
+        nonlocal received
+        check(announced)
+        message = await receive()
+        received += len(message.get("body", b""))
+        check(received)
+        return message
+
+    return counting
+
+
+def _as_refusal(error: Exception) -> ApiError:
+    if isinstance(error, ApiError):
+        return error
+    # An exception's message may quote a comment, so only its type and place are logged.
+    frames = "".join(traceback.format_tb(error.__traceback__))
+    log.error("A request failed with %s:\n%s", type(error).__name__, frames)
+    return ApiError(500, "The server failed on this request. Its log says where.")

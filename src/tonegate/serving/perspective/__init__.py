@@ -1,0 +1,1 @@
+"""Speaks the protocol of Google's Perspective API (commentanalyzer v1alpha1)."""

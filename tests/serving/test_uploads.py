@@ -1,0 +1,67 @@
+import io
+
+import pandas as pd
+import pytest
+
+from tonegate.serving import limits
+
+FILE = "/v1/models/toxicity/file"
+TABLE = "id;Comment\r\n007;you idiot\r\n008;\r\n009;NA\r\n010;=1+1 好\r\n"
+
+
+def read_csv(response):
+    return pd.read_csv(io.BytesIO(response.content), dtype=str, keep_default_na=False)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_table_comes_back_scored(client, encoding):
+    response = client.post(FILE, files={"file": ("评论.csv", TABLE.encode(encoding))})
+    table = read_csv(response)
+    assert list(table["id"]) == ["007", "008", "009", "010"]
+    assert list(table["predicted"]) == ["toxic", "", "", ""]
+    assert [score == "" for score in table["score_toxic"]] == [False, True, False, False]
+    assert response.headers["content-disposition"].endswith("%E8%AF%84%E8%AE%BA-scored.csv")
+    assert response.headers["x-model-version"].startswith("toxicity/")
+
+
+def test_a_workbook_comes_back_as_a_workbook(client):
+    workbook = io.BytesIO()
+    pd.DataFrame({"a": ["idiot"], "b": ["fine"]}).to_excel(workbook, index=False)
+    files = {"file": ("in.xlsx", workbook.getvalue())}
+    response = client.post(FILE, files=files, params={"text_column": "a"})
+    assert list(pd.read_excel(io.BytesIO(response.content))["predicted"]) == ["toxic"]
+
+
+@pytest.mark.parametrize(
+    ("name", "stem"),
+    [("../../up", "up"), ("C:\\me\\a", "a"), ("NUL", "_NUL"), ("x" * 300, "x" * 56)],
+    ids=["climbing", "windows", "device", "long"],
+)
+def test_a_files_name_is_only_a_name(client, name, stem):
+    response = client.post(FILE, files={"file": (f"{name}.csv", b"text\nidiot\n")})
+    assert list(read_csv(response)["predicted"]) == ["toxic"]
+    assert response.headers["content-disposition"].endswith(f"''{stem}-scored.csv")
+
+
+@pytest.mark.parametrize("action", ["file", "timeline"])
+@pytest.mark.parametrize("name", ["a.xlsx", "a.parquet", "a.csv.gz", "a.zip", "a.pb", "a.z", ".."])
+def test_an_unreadable_file_is_told_so_without_the_servers_paths(client, action, name):
+    files = {"file": (name, b"\x00\xff\x01\x02" * 9)}
+    response = client.post(f"/v1/models/danmaku/{action}", files=files)
+    assert response.status_code == 400
+    assert "tonegate-" not in response.text
+
+
+def test_a_missing_or_oversized_upload_is_refused(client, monkeypatch):
+    assert "file: Field required" in client.post(FILE).json()["error"]["message"]
+    monkeypatch.setattr(limits, "UPLOAD_BYTES", 1000)
+    assert client.post(FILE, files={"file": ("a.csv", b"a" * 1001)}).status_code == 413
+
+
+def test_danmaku_come_back_as_a_timeline(client, danmaku_xml):
+    files = {"file": ("1.xml", danmaku_xml.encode())}
+    response = client.post("/v1/models/danmaku/timeline", files=files)
+    assert response.headers["content-type"].startswith("text/html")
+    assert response.headers["x-model-version"].startswith("danmaku/")
+    assert "<img src=x" not in response.text
+    assert client.post("/v1/models/toxicity/timeline", files=files).status_code == 400
