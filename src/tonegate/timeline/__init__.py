@@ -1,0 +1,16 @@
+"""How an audience reacted over a video's time."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from tonegate.runtime.classifier import Classifier
+from tonegate.timeline.inputs import read_inputs
+from tonegate.timeline.page import render_page
+from tonegate.timeline.report import build_report
+
+__all__ = ["timeline_html"]
+
+
+def timeline_html(classifier: Classifier, paths: Iterable[Path]) -> str:
+    """The page for saved files, tables and crawl folders. Never goes online."""
+    return render_page(build_report(classifier, read_inputs(paths)))
