@@ -1,3 +1,114 @@
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
 import typer
 
+from tonegate.runtime.errors import TonegateError, needs_extra
+from tonegate.terminal import printable
+
 app = typer.Typer()
+data = typer.Typer(help="Put real data into data/raw, under DVC.", no_args_is_help=True)
+label = typer.Typer(help="Label the comments that a model is least sure of.", no_args_is_help=True)
+app.add_typer(data, name="data")
+app.add_typer(label, name="label")
+
+TaskName = Annotated[str, typer.Argument(metavar="TASK", help="A task in params.yaml.")]
+TextColumn = Annotated[str | None, typer.Option(help="The column with the text.")]
+
+
+@data.command()
+def download(
+    names: Annotated[
+        list[str] | None, typer.Argument(help="Any of jigsaw, cad and bilibili. Default: all.")
+    ] = None,
+) -> None:
+    """Download the public data sets. Run it again to resume."""
+    from tonegate.config import load_params
+    from tonegate.sources.public import PUBLIC_SETS
+    from tonegate.sources.store import check_store
+
+    if unknown := set(names or []) - set(PUBLIC_SETS):
+        raise TonegateError(f"Unknown data set '{min(unknown)}'. Use: {', '.join(PUBLIC_SETS)}.")
+    downloads = load_params().cache / "downloads"
+    check_store()
+    with TemporaryDirectory() as folder:
+        for name in dict.fromkeys(names or PUBLIC_SETS):
+            PUBLIC_SETS[name](downloads, Path(folder))
+        import_data(Path(folder))
+
+
+@data.command("import")
+def import_data(
+    folder: Annotated[Path, typer.Argument(help="Laid out as the paths in params.yaml are.")],
+) -> None:
+    """Copy a folder of data sets into data/raw."""
+    from tonegate.config import load_params
+    from tonegate.sources.locate import task_files
+    from tonegate.sources.store import import_folder
+
+    params = load_params()
+    imported = import_folder(folder)
+    print(f"data/raw: {imported.copied} files copied, {imported.unchanged} there already.")
+    for path in imported.set_aside:
+        print(printable(f"The file that was replaced is kept as {path}"))
+    for task in params.tasks.values():
+        sample, files = task_files(task)
+        found = [name for name, paths in files.items() if paths]
+        needed = [source.path for source in task.sources.values() if source.role == "split"]
+        state = f"still the sample (no {needed[0]})" if sample else f"real ({', '.join(found)})"
+        print(printable(f"{task.name}: {state}"))
+
+
+@label.command()
+def export(
+    name: TaskName,
+    output: Annotated[
+        Path | None, typer.Option(help="The sheet to write. Default: TASK-to-label.xlsx.")
+    ] = None,
+    inputs: Annotated[
+        list[Path] | None, typer.Option("--input", help="Comments; may repeat. Default: crawls.")
+    ] = None,
+    model: Annotated[str | None, typer.Option(help="Default: the task's champion.")] = None,
+    count: Annotated[int, typer.Option(min=1, help="How many comments.")] = 200,
+    text_column: TextColumn = None,
+) -> None:
+    """Write the comments that the model is least sure of to a sheet."""
+    from tonegate.config import load_params
+    from tonegate.loading import load_classifier
+    from tonegate.sources.locate import task_files
+    from tonegate.sources.spreadsheet import check_writable, write_table
+
+    with needs_extra("pipeline"):
+        from tonegate.labelling import crawl_files, least_sure
+
+    task = load_params().task(name)
+    output = output or Path(f"{name}-to-label.xlsx")
+    check_writable(output)
+    if output.exists():
+        raise TonegateError(f"{output} exists, and may hold labels. Give --output another name.")
+    paths = inputs or crawl_files()
+    registered = f"{name}-sample" if task_files(task)[0] else name
+    classifier = load_classifier(model or f"models:/{registered}@champion")
+    sheet = least_sure(task, classifier, paths, count, text_column)
+    write_table(output, sheet)
+    exclusive = task.kind == "multi_class"
+    how = f"'label' with one of {', '.join(task.labels)}" if exclusive else "each label with 1 or 0"
+    print(printable(f"Wrote {len(sheet):,} comments to {output}. Fill in {how}, then run:"))
+    print(printable(f'  tonegate label import {name} "{output}"'))
+
+
+@label.command("import")
+def import_labels(
+    name: TaskName,
+    sheet: Annotated[Path, typer.Argument(help="The sheet, filled in.")],
+    text_column: TextColumn = None,
+) -> None:
+    """Add a filled sheet to a task's corrections."""
+    from tonegate.config import load_params
+
+    with needs_extra("pipeline"):
+        from tonegate.labelling import import_sheet
+
+    target, rows = import_sheet(load_params().task(name), sheet, text_column)
+    print(printable(f"Saved {rows:,} labelled rows as {target}. The next run trains on them."))

@@ -40,7 +40,9 @@ def source_files(source: Source, root: Path) -> list[Path]:
     path = Path(pattern) if is_own_path(pattern) else root / pattern
     if found := plain_or_packed(path):
         return [found]
-    matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207 (skips hidden files)
+    base = Path() if is_own_path(pattern) else root
+    # Unlike Path.glob, this skips hidden files, and takes absolute patterns.
+    matches = (base / name for name in glob.glob(pattern, root_dir=base, recursive=True))  # noqa: PTH207
     return sorted(filter(_is_data, matches), key=Path.as_posix)
 
 

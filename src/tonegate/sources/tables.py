@@ -152,7 +152,8 @@ def _sheet_rows(path: Path) -> Iterator[Row]:
 
 def _cell_text(cell: object) -> str:
     if isinstance(cell, str):
-        return cell
+        # JSON can hold half an emoji, which UTF-8 cannot.
+        return cell if cell.isascii() else cell.encode(errors="replace").decode()
     if cell is None or cell is pd.NA or cell != cell:
         return ""
     if isinstance(cell, bool):
