@@ -13,7 +13,7 @@ from tonegate.sources.danmaku.comments import Comment, Recording
 _PROTOBUF_SUFFIXES = (".pb", ".so", ".bin")
 _SUFFIXES = (".xml", ".z", ".br", *_PROTOBUF_SUFFIXES)
 _SIGNS = re.compile(
-    rf'\s*(?:\{{.*?"(?:barrage_list|segment_index|{store.FORMAT})"|<(?:\?xml|i>|danmu>))', re.S
+    rf'\s*(?:\{{.*?"(?:barrage_list|segment_index|{store.FORMAT})"|<(?:\?xml|i>\s*<|danmu>))', re.S
 )
 _SEGMENT_NUMBERS = re.compile(r"_(?:60|300)_\d+(?:_\w{8})?$|(?:(?:^|[-_. ]+)(?:\d+|base))$")
 _PLATFORM_ID = re.compile(r"\d{5,}")
@@ -73,7 +73,8 @@ def parse(data: bytes, suffix: str) -> Recording:
         data = wire.inflate(data)
     if suffix == ".br" or data.startswith(iqiyi.PROTOBUF_START):
         return iqiyi.parse_brotli(data)
-    if suffix in _PROTOBUF_SUFFIXES:
+    # Bilibili's addresses end in .so for XML too.
+    if suffix in _PROTOBUF_SUFFIXES and not data.startswith((b"<", b'{"')):
         return bilibili.parse_segment(data)
     text = wire.decode(data).lstrip()
     if not text:
