@@ -1,0 +1,53 @@
+"""Evaluates any model on a user's labelled table."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from tonegate.config import Evaluation, Source
+from tonegate.evaluation.behaviour import check_behaviour, passes_by_kind
+from tonegate.evaluation.details import Assessor, Details
+from tonegate.evaluation.report import write_report
+from tonegate.evaluation.scores import with_scores
+from tonegate.runtime.classifier import Classifier
+from tonegate.runtime.errors import TonegateError
+from tonegate.sources.labelled import read_labelled
+
+
+def evaluate_table(
+    classifier: Classifier, source: Source, output: Path, behaviour: Path | None = None
+) -> Details:
+    """Writes the report into `output`. The two classes are the first label, or the first two."""
+    path, manifest = Path(source.path), classifier.manifest
+    rows = read_labelled(path, source, manifest.labels, manifest.kind, partial=True)
+    checks = check_behaviour(classifier, behaviour)
+    # The pipeline's key needs the pipeline extra. Here a group is what the model reads alike.
+    groups, _ = pd.factorize(rows["text"].map(classifier.windower.normaliser))
+    scored = with_scores(classifier, rows.assign(source=path.name, role="split", key=groups))
+    two_class = manifest.labels[: 2 if manifest.kind == "multi_class" else 1]
+    assessor = Assessor(classifier, Evaluation(two_class=two_class))
+    headline = assessor.assess(scored, "", test_only=False)
+    if not headline["rows"]:
+        raise TonegateError(f"{path} has no row with both a text and a label.")
+    details = Details(
+        digest=manifest.digest,
+        two_class=two_class,
+        warnings=[],
+        headline=headline,
+        sources={},
+        behaviour=passes_by_kind(checks),
+    )
+    write_report(output, details, assessor, scored, checks, epochs=[])
+    return details
+
+
+def parse_label_map(pairs: list[str], labels: list[str]) -> dict[str | int, str | None]:
+    meanings: dict[str | int, str | None] = {}
+    for pair in pairs:
+        value, equals, label = pair.rpartition("=")
+        if not equals or label not in (*labels, "none"):
+            raise TonegateError(
+                f"--map takes VALUE=LABEL, not '{pair}'. LABEL is {', '.join(labels)} or none."
+            )
+        meanings[value] = label if label in labels else None
+    return meanings

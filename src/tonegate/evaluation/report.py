@@ -1,0 +1,102 @@
+"""Writes an evaluation: JSON and CSV for programs, and one offline page for people."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from tonegate.evaluation import charts, tables
+from tonegate.evaluation.curves import write_plots
+from tonegate.evaluation.details import DETAILS, Assessor, Details
+from tonegate.evaluation.figures import Outcomes
+from tonegate.evaluation.scores import SCORES, headline_rows, write_scores
+from tonegate.evaluation.tables import Table
+from tonegate.files import replacing, write_json
+
+REPORT = "report.html"
+METRICS = "metrics.json"
+
+_WORST_ERRORS = 5
+_TRAINING = ["epoch", "loss", "validation_loss", "validation_auc"]
+
+
+def write_report(
+    folder: Path,
+    details: Details,
+    assessor: Assessor,
+    scored: pd.DataFrame,
+    checks: pd.DataFrame,
+    epochs: list[dict[str, float]],
+) -> None:
+    manifest = assessor.classifier.manifest
+    rows, outcomes = assessor.outcomes(headline_rows(scored))
+    training = pd.DataFrame(epochs, columns=_TRAINING)
+    multi_class = manifest.kind == "multi_class"
+    environment = Environment(
+        loader=PackageLoader("tonegate.evaluation"), autoescape=True, undefined=StrictUndefined
+    )
+    page = environment.get_template("report.html").render(
+        manifest=manifest,
+        details=details,
+        tables=tables,
+        charts=charts.draw(outcomes, training),
+        confusion=_class_confusion(outcomes) if multi_class else _label_confusion(details),
+        errors=_worst_errors(rows, outcomes),
+        failures=checks[~checks["passed"]].to_dict("records"),
+    )
+    with replacing(folder / REPORT) as partial:
+        partial.write_bytes(page.encode(errors="replace"))
+    write_scores(folder / SCORES, scored)
+    write_plots(folder / "plots", outcomes, training)
+    write_json(folder / DETAILS, details)
+    write_json(folder / METRICS, headline_metrics(details))
+
+
+def headline_metrics(details: Details) -> dict[str, float]:
+    metrics = {name: value["value"] for name, value in details["headline"]["overall"].items()}
+    if kinds := details["behaviour"].values():
+        passed, checks = (sum(kind["passed"] for kind in kinds), sum(k["checks"] for k in kinds))
+        metrics["behaviour_pass_rate"] = passed / checks
+    return {name: round(value, 5) for name, value in metrics.items()}
+
+
+def _class_confusion(outcomes: Outcomes) -> Table:
+    counts = (outcomes.truth == 1).T.astype(np.int64) @ outcomes.flags
+    rows = [
+        [label, *map("{:,}".format, row)]
+        for label, row in zip(outcomes.labels, counts, strict=True)
+    ]
+    return Table(["True class", *(f"Decided {label}" for label in outcomes.labels)], rows)
+
+
+def _label_confusion(details: Details) -> Table:
+    rows = [
+        [label, *map("{:,}".format, (n["hits"], n["misses"], n["false_alarms"], n["passes"]))]
+        for label, n in details["headline"]["labels"].items()
+    ]
+    return Table(["Label", "Rightly flagged", "Missed", "Falsely flagged", "Rightly passed"], rows)
+
+
+def _worst_errors(rows: pd.DataFrame, outcomes: Outcomes) -> dict[str, list[dict[str, object]]]:
+    """For each label, the most confident false alarms and misses."""
+    errors = {}
+    for column, label in enumerate(outcomes.labels):
+        truth, scores = outcomes.truth[:, column], outcomes.scores[:, column]
+        flags = outcomes.flags[:, column]
+        for title, wrong, sureness in (
+            (f"Wrongly {label}", flags & (truth == 0), scores),
+            (f"Missed {label}", ~flags & (truth == 1), -scores),
+        ):
+            places = wrong.nonzero()[0]
+            worst = places[np.argsort(-sureness[places], kind="stable")[:_WORST_ERRORS]]
+            errors[title] = [
+                {
+                    "score": scores[place],
+                    "source": rows["source"].iloc[place],
+                    "row": rows["row"].iloc[place],
+                    "text": rows["text"].iloc[place],
+                }
+                for place in worst
+            ]
+    return {title: listed for title, listed in errors.items() if listed}
