@@ -49,6 +49,14 @@ def test_explanations_point_into_the_original_text(client):
     assert reply["results"][1] == {"scores": None, "predicted": [], "spans": []}
 
 
+def test_the_label_explained_is_one_that_was_decided(tmp_path):
+    keywords = {"spam": ["buy"], "rude": ["idiot"]}
+    folder = keyword_bundle(tmp_path, keywords, scales=[2, 1], thresholds=[0.9999, 0.5])
+    client = TestClient(create_app([str(folder)]), base_url="http://localhost")
+    [result] = client.post(EXPLAIN, json={"texts": ["buy it, idiot"]}).json()["results"]
+    assert [(span["text"], span["label"]) for span in result["spans"]] == [("idiot", "rude")]
+
+
 def test_a_review_band_gives_actions(tmp_path):
     bands = {"thresholds": [0.9, 0.99], "review_thresholds": [0.4, 0.4]}
     folder = keyword_bundle(tmp_path, {"spam": ["buy"], "rude": ["idiot"]}, **bands)

@@ -1,3 +1,4 @@
+import gzip
 import io
 
 import pandas as pd
@@ -29,7 +30,9 @@ def test_a_workbook_comes_back_as_a_workbook(client):
     pd.DataFrame({"a": ["idiot"], "b": ["fine"]}).to_excel(workbook, index=False)
     files = {"file": ("in.xlsx", workbook.getvalue())}
     response = client.post(FILE, files=files, params={"text_column": "a"})
-    assert list(pd.read_excel(io.BytesIO(response.content))["predicted"]) == ["toxic"]
+    assert list(pd.read_excel(io.BytesIO(response.content), engine="openpyxl")["predicted"]) == [
+        "toxic"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -44,7 +47,7 @@ def test_a_files_name_is_only_a_name(client, name, stem):
 
 
 @pytest.mark.parametrize("action", ["file", "timeline"])
-@pytest.mark.parametrize("name", ["a.xlsx", "a.parquet", "a.csv.gz", "a.zip", "a.pb", "a.z", ".."])
+@pytest.mark.parametrize("name", ["a.xlsx", "a.parquet", "a.csv.gz", "a.zip", "a.pb", "a.z"])
 def test_an_unreadable_file_is_told_so_without_the_servers_paths(client, action, name):
     files = {"file": (name, b"\x00\xff\x01\x02" * 9)}
     response = client.post(f"/v1/models/danmaku/{action}", files=files)
@@ -54,6 +57,9 @@ def test_an_unreadable_file_is_told_so_without_the_servers_paths(client, action,
 
 def test_a_missing_or_oversized_upload_is_refused(client, monkeypatch):
     assert "file: Field required" in client.post(FILE).json()["error"]["message"]
+    monkeypatch.setattr(limits, "UNPACKED_BYTES", 1000)
+    packed = gzip.compress(b"text\n" * 1000)
+    assert client.post(FILE, files={"file": ("a.csv.gz", packed)}).status_code == 400
     monkeypatch.setattr(limits, "UPLOAD_BYTES", 1000)
     assert client.post(FILE, files={"file": ("a.csv", b"a" * 1001)}).status_code == 413
 

@@ -24,7 +24,11 @@ class PredictRequest(BaseModel):
 
 class ExplainRequest(PredictRequest):
     texts: list[str | None] = _texts(limits.EXPLAIN_TEXTS)
-    label: str | None = Field(None, description="By default, each text's highest.", examples=[None])
+    label: str | None = Field(
+        None,
+        description="By default, the highest of those decided, or else the highest.",
+        examples=[None],
+    )
 
 
 class Prediction(BaseModel):

@@ -46,7 +46,14 @@ def add_routes(app: FastAPI, models: Models) -> None:
         with _saved([file], slots) as [path]:
             suffix = ".xlsx" if path.suffix.lower() == ".xlsx" else ".csv"
             scored = path.with_name(f"{path.stem}-scored{suffix}")
-            score_file(scorer.classifier, path, scored, text_column or None, progress=False)
+            score_file(
+                scorer.classifier,
+                path,
+                scored,
+                text_column or None,
+                progress=False,
+                max_bytes=limits.UNPACKED_BYTES,
+            )
             headers = {
                 "Content-Disposition": f"attachment; filename*=UTF-8''{quote(scored.name)}",
                 VERSION_HEADER: scorer.tag,
