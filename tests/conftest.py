@@ -1,9 +1,13 @@
+import os
 from pathlib import Path
 
 import pytest
+from support.bundles import keyword_bundle
 
 import tonegate  # noqa: F401  (switches telemetry off before any library is imported)
-from support.bundles import keyword_bundle
+
+# Tiny networks gain nothing from threads, and test workers share the cores.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 REAL_DATA = Path(__file__).parents[2] / "shared" / "data"
 
@@ -26,3 +30,10 @@ def danmaku_bundle(tmp_path_factory):
     keywords = {"positive": ["好", "哈", "棒"], "negative": ["难", "烂", "差"], "neutral": []}
     folder = tmp_path_factory.mktemp("danmaku")
     return keyword_bundle(folder, keywords, task="danmaku", kind="multi_class", language="zh")
+
+
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    from support.encoders import tiny_bert
+
+    return tiny_bert(tmp_path_factory.mktemp("bert"))

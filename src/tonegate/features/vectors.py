@@ -28,7 +28,9 @@ def vectors(task: Task, params: Params) -> None:
         windower = read_windower(base)
         tokens = windower.tokenizer.get_vocab_size()
         # Training takes its weights from the base. This table is only for SMOTE's neighbours.
-        embeddings = next(w for w in read_weights(base).values() if w.ndim == 2 and len(w) >= tokens)
+        embeddings = next(
+            w for w in read_weights(base).values() if w.ndim == 2 and len(w) >= tokens
+        )
         tables = {}
     tables["pretrained"] = _principal_components(embeddings)
     paths.vectors.mkdir(parents=True, exist_ok=True)

@@ -38,9 +38,12 @@ class Network(nn.Module):
     SMOTE mixes the output of `represent`. Padding must not change a result.
     """
 
-    frozen: nn.Module | None = None
     # Ends in the linear layer that gives the logits.
     head: nn.Sequential
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.frozen: nn.Module | None = None
 
     def represent(self, ids: Tensor, frozen: Tensor | None) -> Tensor:
         raise NotImplementedError

@@ -51,7 +51,9 @@ def _apply_corrections(rows: pd.DataFrame, labels: list[str], ledger: Ledger) ->
     is_correction = rows["role"] == "correction"
     texts = pd.MultiIndex.from_frame(rows[_SAME_TEXT])
     affected = rows[texts.isin(texts[is_correction]) & (rows["role"] != "test")]
-    oldest_first = affected.sort_values("role", key=lambda role: role == "correction", kind="stable")
+    oldest_first = affected.sort_values(
+        "role", key=lambda role: role == "correction", kind="stable"
+    )
     rows.loc[affected.index, labels] = oldest_first.groupby(_SAME_TEXT)[labels].transform("last")
     replaced = oldest_first.index[oldest_first.duplicated(_SAME_TEXT, keep="last")]
     return drop(rows, rows.index.isin(replaced), "replaced by a correction", ledger)

@@ -60,7 +60,9 @@ class Classifier:
     def explain(self, text: str, label: str | None = None) -> list[Span]:
         """The spans of `text` that cause the score of `label` (by default the highest one)."""
         if label is not None and label not in self.labels:
-            raise TonegateError(f"Unknown label '{label}'. The model has: {', '.join(self.labels)}.")
+            raise TonegateError(
+                f"Unknown label '{label}'. The model has: {', '.join(self.labels)}."
+            )
         scores = self.scores([text])[0]
         if np.isnan(scores[0]):
             return []
@@ -123,7 +125,9 @@ class Classifier:
         return logits * self._scales + self._biases
 
 
-def pool_windows(logits: Scores, owners: NDArray[np.int64], texts: int, kind: bundle.Kind) -> Scores:
+def pool_windows(
+    logits: Scores, owners: NDArray[np.int64], texts: int, kind: bundle.Kind
+) -> Scores:
     """A label applies if any window shows it; a class is the windows' mean."""
     pooled = np.full((texts, logits.shape[1]), np.nan, np.float32)
     if len(owners) and (owners[1:] == owners[:-1]).any():
