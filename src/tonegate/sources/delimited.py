@@ -17,20 +17,22 @@ MAX_CELL_CHARACTERS = 10_000_000
 DELIMITERS = ",\t;|"
 
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252"]
-_BLOCK = 1 << 16
+_EVIDENCE_LINES = 200
+_HEAD_CHARACTERS = 1 << 16
 # A table of one column is split at nothing, so its commas need no quotes.
 _NO_DELIMITER = "\uffff"
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
 
 
-def open_text(path: Path, newline: str | None = "") -> TextIO:
+def open_text(path: Path) -> TextIO:
+    """Every kind of line end reads as "\\n", inside a cell too."""
     with path.open("rb") as file:
-        # ASCII says nothing about an encoding, so the evidence is the first block with more.
-        blocks = iter(lambda: file.read(_BLOCK) + file.readline(_BLOCK), b"")
-        evidence = next((block for block in blocks if not block.isascii() or 0 in block), b"")
+        # Plain ASCII says nothing about an encoding, so only other lines are evidence.
+        lines = (line for line in file if not line.isascii() or 0 in line)
+        evidence = b"".join(islice(lines, _EVIDENCE_LINES))
     found = chardet.detect(evidence, include_encodings=_ENCODINGS, no_match_encoding=None)
-    return path.open(encoding=found["encoding"] or "utf-8", newline=newline)
+    return path.open(encoding=found["encoding"] or "utf-8")
 
 
 def starts_with_header(line: str, text_column: str | None) -> bool:
@@ -40,7 +42,7 @@ def starts_with_header(line: str, text_column: str | None) -> bool:
 
 
 def delimited_rows(file: TextIO, text_column: str | None, quoted: bool) -> Iterator[Row]:
-    head = file.readlines(_BLOCK)
+    head = file.readlines(_HEAD_CHARACTERS)
     file.seek(0)
     delimiter = _delimiter(head, text_column)
     if quoted and delimiter == "\t":

@@ -1,6 +1,7 @@
 """Cells that name or tick labels, to 1, 0, or NaN for unknown."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -60,7 +61,7 @@ def label_values(
 
 
 def _key(cell: object) -> str:
-    text = str(cell).strip()
+    text = unicodedata.normalize("NFKC", str(cell)).strip()
     if number := re.fullmatch(r"(-?\d+)(?:[.,]0+)?", text):
         return number[1]
     return fold(text)

@@ -81,9 +81,14 @@ def write_json_lines(file: BinaryIO, frames: Frames) -> None:
     encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
     for frame in frames:
         names = frame.columns.tolist()
-        rows = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+        rows = zip(*(_json_values(column) for _, column in frame.items()), strict=True)
         lines = "".join([encode(dict(zip(names, row, strict=True))) + "\n" for row in rows])
         file.write(lines.encode(errors="backslashreplace"))
+
+
+def _json_values(column: "pd.Series[Any]") -> list[Any]:
+    cells = zip(column.tolist(), column.isna().tolist(), strict=True)
+    return [None if missing else cell for cell, missing in cells]
 
 
 def _write_parquet(file: BinaryIO, frames: Frames) -> None:

@@ -16,9 +16,9 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from tonegate.runtime.errors import TonegateError
 from tonegate.sources.archives import unpacked
-from tonegate.sources.columns import find_text_column
+from tonegate.sources.columns import find_text_column, names_text
 from tonegate.sources.delimited import delimited_rows, open_text, starts_with_header
-from tonegate.sources.grid import CHUNK_CHARACTERS, CHUNK_ROWS, Row, chunks, grid_chunks
+from tonegate.sources.grid import CHUNK_CHARACTERS, CHUNK_ROWS, HEAD_ROWS, Row, chunks, grid_chunks
 from tonegate.sources.locate import JSON_LINES, WORKBOOKS
 
 __all__ = ["as_text", "find_text_column", "iter_table", "naming", "read_table"]
@@ -51,7 +51,7 @@ def iter_table(
         if suffix == ".parquet":
             yield from _parquet(plain)
         elif suffix in WORKBOOKS:
-            yield from grid_chunks(_sheet_rows(plain), text_column)
+            yield from grid_chunks(_sheet_rows(plain, text_column), text_column)
         elif suffix in (".txt", "", *JSON_LINES):
             yield from _by_first_line(plain, text_column, quoted)
         else:
@@ -90,7 +90,7 @@ def _delimited(path: Path, text_column: str | None, quoted: bool) -> Iterator[pd
 
 
 def _by_first_line(path: Path, text_column: str | None, quoted: bool) -> Iterator[pd.DataFrame]:
-    with open_text(path, newline=None) as file:
+    with open_text(path) as file:
         first = next(filter(str.strip, file), "").strip()
         file.seek(0)
         if path.suffix.lower() in JSON_LINES or (not path.suffix and first.startswith('{"')):
@@ -142,12 +142,17 @@ def _parquet(path: Path) -> Iterator[pd.DataFrame]:
             done += len(frame)
 
 
-def _sheet_rows(path: Path) -> Iterator[Row]:
+def _sheet_rows(path: Path, text_column: str | None) -> Iterator[Row]:
+    """The first sheet with a text column, or else the first that holds anything."""
+    chosen: list[Row] = []
     with CalamineWorkbook.from_path(path) as workbook:
-        sheets = (workbook.get_sheet_by_name(name) for name in workbook.sheet_names)
-        sheet = next((sheet for sheet in sheets if sheet.height), None)
-        for row in sheet.to_python(skip_empty_area=False) if sheet else []:
-            yield list(map(_cell_text, row))
+        for name in workbook.sheet_names:
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+            rows = [list(map(_cell_text, row)) for row in sheet.to_python(skip_empty_area=False)]
+            if any(names_text(row, text_column) for row in rows[:HEAD_ROWS]):
+                return iter(rows)
+            chosen = chosen or rows
+    return iter(chosen)
 
 
 def _cell_text(cell: object) -> str:

@@ -1,0 +1,42 @@
+import shutil
+import socket
+import subprocess
+import sys
+from importlib.util import find_spec
+from itertools import count, islice
+from pathlib import Path
+
+import pytest
+from support.table_commands import write
+
+import tonegate
+from tonegate.bulk.scoring import score_file
+from tonegate.cluster import ordered_map
+from tonegate.runtime.errors import TonegateError
+
+needs_ray = pytest.mark.skipif(not find_spec("ray"), reason="Ray is not installed")
+
+
+def test_without_an_address_the_map_is_local_and_lazy():
+    assert list(islice(ordered_map(lambda: str, count(), None), 3)) == ["0", "1", "2"]
+
+
+@needs_ray
+def test_an_address_with_no_cluster_fails_at_once():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        with pytest.raises(TonegateError, match="No Ray cluster answers"):
+            list(ordered_map(lambda: str, [1], f"127.0.0.1:{unused.getsockname()[1]}"))
+
+
+@needs_ray
+@pytest.mark.skipif(sys.platform != "linux", reason="Ray's clusters need Linux")
+def test_two_nodes_give_the_local_result_though_one_is_killed(toxicity_bundle, tmp_path):
+    lines = [f"{number} {'idiot' if number % 7 else 'friend'}" for number in range(2000)]
+    source = write(tmp_path / "in.txt", "\n".join(lines))
+    score_file(tonegate.load(toxicity_bundle), source, tmp_path / "local.csv", progress=False)
+    bundle = shutil.copytree(toxicity_bundle, tmp_path / "bundle")
+    script = Path(__file__).parents[1] / "support" / "ray_cluster.py"
+    command = [sys.executable, "-P", script, bundle, source, tmp_path / "ray.csv"]
+    subprocess.run(command, check=True, timeout=300)
+    assert (tmp_path / "ray.csv").read_bytes() == (tmp_path / "local.csv").read_bytes()
