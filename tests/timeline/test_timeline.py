@@ -110,7 +110,7 @@ def test_intervals_match_wilsons_published_example():
 @pytest.mark.parametrize(
     "content",
     [
-        "time,text\n61.5,好\n,烂\n".encode(),
+        "time,text\n61.5,好\nNA,烂\n".encode(),
         "Time;Text\r\n61,5;好\r\n;烂\r\n".encode("utf-8-sig"),
         "弹幕内容,出现时间\n好,01:01.5\n烂,\n".encode("gbk"),
         "time_s\tcomment\n0:01:01.500\t好\n\t烂\n".encode("utf-16"),
@@ -140,12 +140,24 @@ def test_unclear_tables_are_refused(tmp_path, content, cause):
         read_inputs([path])
 
 
+@pytest.mark.parametrize("cells", ["1,5\n1.203", "1.5\n1,203", "0:01,5\n20:03"])
+def test_thousands_separators_are_told_from_decimal_marks(tmp_path, cells):
+    (path := tmp_path / "a.tsv").write_text("text\ttime\na\t" + cells.replace("\n", "\nb\t"))
+    assert [comment.time_s for comment in read_inputs([path])[0].comments] == [1.5, 1203]
+
+
 def test_the_page_keeps_comments_as_text_and_needs_nothing_else(classifier, save):
     rows = [(at, "好<script>alert(1)</script>", who) for at, _, who in PRAISE]
     page = timeline_html(classifier, [save(rows), save([], "empty.xml")])
     assert "好&lt;script&gt;" in page
     assert "no comments to chart" in page
     assert not any(sign in page for sign in ("<script", "http:", "https:", "fan1"))
+
+
+def test_a_file_name_in_another_encoding_still_gives_a_page(classifier, save):
+    (recording,) = read_inputs([save(PRAISE)])
+    recording.video = "ep" + "集".encode("gbk").decode(errors="surrogateescape")
+    assert build_report(classifier, [recording])["videos"][0]["video"] == "ep\ufffd\ufffd"
 
 
 def test_a_model_without_sentiments_is_refused(toxicity_bundle, save):

@@ -18,6 +18,7 @@ _SECONDS_ZH = ("出现时间", "弹幕出现时间", "视频时间", "时间点"
 _MILLISECONDS = ("time_ms", "time (ms)", "progress", "time_offset", "毫秒")
 _SENDERS = ("sender", "user", "uid", "user_id", "midhash", "author", "发送者", "用户", "用户id")
 _VIDEOS = ("video", "episode", "视频", "剧集")
+_NO_TIME = ("na", "n/a", "#n/a", "nan", "null", "-")
 _CLOCK = re.compile(r"(?:([0-9]{1,2}):)?([0-9]{1,4}):([0-5]?[0-9](?:\.[0-9]+)?)")
 
 
@@ -78,6 +79,7 @@ def _time_column(columns: list[str], wanted: str | None) -> str:
 def _times(column: pd.Series) -> list[float | None]:
     per_second = 1000 if _first([str(column.name)], _MILLISECONDS) else 1
     cells = [unicodedata.normalize("NFKC", cell).strip() for cell in column.tolist()]
+    cells = ["" if cell.lower() in _NO_TIME else cell for cell in cells]
     with_comma = [cell for cell in cells if "," in cell]
     if with_comma and all(re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?", c) for c in with_comma):
         if per_second == 1 and not any("." in cell for cell in cells):
@@ -86,6 +88,9 @@ def _times(column: pd.Series) -> list[float | None]:
                 "Save times without commas."
             )
         cells = [cell.replace(",", "") for cell in cells]
+    elif with_comma:
+        # Beside decimal commas, a point before three digits separates thousands.
+        cells = [re.sub(r"(?<=[0-9])\.(?=[0-9]{3}(?:,|$))", "", cell) for cell in cells]
     times = [_position(cell.replace(",", "."), per_second) for cell in cells]
     for row, cell, time_s in zip(column.index, cells, times, strict=True):
         if cell and time_s is None:

@@ -19,7 +19,7 @@ _MIN_RATE_GAIN = 2
 _JOIN_GAP_S = 5
 _MAX_PEAKS = 8
 # Added to the log of the number of places tried; sets how often chance alone makes a peak.
-_CAUTION = 3.5
+_CAUTION = 4
 
 
 class Stretch(NamedTuple):

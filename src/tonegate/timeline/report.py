@@ -56,7 +56,8 @@ def _video(classifier: Classifier, recording: Recording) -> Json:
     ]
     repeated = scored[scored["group"].duplicated(keep=False)]
     return {
-        "video": recording.video,
+        # Often a file's name, which need not be valid Unicode.
+        "video": recording.video.encode(errors="surrogateescape").decode(errors="replace"),
         "title": recording.title,
         "platform": recording.platform,
         "duration_s": duration_s,
