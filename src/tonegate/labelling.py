@@ -96,7 +96,7 @@ def _margins(classifier: Classifier, scores: Scores) -> NDArray[np.float32]:
     """How far each text is from another decision, in log-odds; NaN for a blank one."""
     if classifier.manifest.kind == "multi_class":
         ranked = np.log(np.sort(scores, axis=1).clip(1e-12))
-        return np.subtract(ranked[:, -1], ranked[:, -2])
+        return np.asarray(ranked[:, -1] - ranked[:, -2])
     thresholds = np.array(classifier.manifest.thresholds, np.float32)
     return np.asarray(np.abs(_log_odds(scores) - _log_odds(thresholds)).min(axis=1))
 

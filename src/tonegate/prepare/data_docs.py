@@ -18,6 +18,7 @@ td, th { border-bottom: 1px solid #ddd; padding: .4em .8em; text-align: left }
 _UNUSABLE = (
     "//script | //link | //style | //img | //iframe | //nav | //footer | //button | //comment()"
     " | //*[contains(@class, 'modal')] | //*[contains(@class, 'col-lg-2')]"
+    " | //a[contains(@href, 'collapse')] | //*[contains(@class, 'collapse')]"
 )
 
 

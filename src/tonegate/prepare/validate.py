@@ -11,7 +11,6 @@ from typing import Any
 
 import great_expectations as gx
 import pandas as pd
-from great_expectations import expectations as gxe
 from great_expectations.data_context.types import base as gx_config
 
 from tonegate.config import Params, Task
@@ -21,6 +20,9 @@ from tonegate.prepare.rows import label_columns, read_ledger, read_rows
 from tonegate.runtime.errors import TonegateError
 from tonegate.sources.labelled import FAULT, describe_faults, describe_rows
 from tonegate.workspace import TaskPaths
+
+# Its classes are exported in a way that type checkers do not see.
+gxe: Any = gx.expectations
 
 _LEARNT_FROM = ("split", "correction")
 

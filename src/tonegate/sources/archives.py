@@ -2,7 +2,7 @@
 
 import gzip
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
@@ -29,6 +29,7 @@ def unpacked(path: Path, max_bytes: int | None = None) -> Iterator[Path]:
 
 
 def _unpack(path: Path, folder: Path, limit: int) -> Path:
+    read: Callable[[int], bytes]
     with ExitStack() as stack:
         if path.suffix.lower() == ".gz":
             name, read = path.stem, stack.enter_context(gzip.open(path)).read

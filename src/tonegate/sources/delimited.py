@@ -51,9 +51,12 @@ def delimited_rows(file: TextIO, text_column: str | None, quoted: bool) -> Itera
     spaced = delimiter in ",;" and all(
         cell.startswith(" ") for cell in _header(head, delimiter, text_column)[1:]
     )
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     rows = csv.reader(
-        file, delimiter=delimiter, quoting=quoting, strict=True, skipinitialspace=spaced
+        file,
+        delimiter=delimiter,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        strict=True,
+        skipinitialspace=spaced,
     )
     done = 0
     try:

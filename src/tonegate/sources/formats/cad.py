@@ -17,7 +17,8 @@ def read(path: Path, source: Source) -> tuple[pd.DataFrame, Source]:
     text = find_text_column(table.columns, source.text_column)
     table[text] = table[text].str.replace("[linebreak]", "\n", regex=False)
     abuse = (source.labels or ["toxic"])[0]
-    meanings = {**dict.fromkeys(_HARMLESS), **dict.fromkeys(_ABUSIVE, abuse), **source.label_map}
+    meanings: dict[str | int, str | None] = dict.fromkeys(_HARMLESS)
+    meanings.update(dict.fromkeys(_ABUSIVE, abuse) | source.label_map)
     known = source.labels or sorted(set(filter(None, meanings.values())))
     column = source.label_column or "labels"
     return table, source.model_copy(
