@@ -3,7 +3,8 @@ code: src/tonegate
 crawl: []
 
 # A task whose teacher is another task is listed here, so that DVC trains the teacher first.
-waits_for: {}
+waits_for:
+  danmaku-fast: danmaku
 
 tasks:
   toxicity:
@@ -21,6 +22,11 @@ tasks:
         optional: true
         labelled_by: Jigsaw's raters
         terms: CC0; text CC BY-SA
+      written: &written
+        path: ./data/written/toxicity.csv
+        role: train
+        labelled_by: a model (model-written and model-labelled)
+        terms: part of Tonegate
       kaggle-test:
         path: jigsaw/test.csv
         format: jigsaw
@@ -88,7 +94,11 @@ tasks:
       tencent:
         <<: *model_labelled
         path: danmaku/tencent/model_labelled.csv
-        hold_out: {video: [douluo]}
+        hold_out: {video: [脱口秀大会第五季第十期上]}
+      written:
+        <<: *written
+        path: ./data/written/danmaku.csv
+        label_column: label
     network: albert_crnn
     encoder: google-bert/bert-base-chinese
     window: 64
@@ -98,3 +108,45 @@ tasks:
       two_class: [positive, negative]
       behaviour: data/behaviour/danmaku.csv
     schedule: "0 4 * * 0"
+
+  # The students. Trained on the real data, they are the ready-made models.
+  toxicity-fast:
+    labels: *toxicity_labels
+    sources:
+      <<: *toxicity_sources
+      written: {<<: *written, weight: 3}
+      cad-train: {<<: *cad, path: cad/cad_v1_1_train.tsv, role: train}
+      civil-comments:
+        path: toxic_spans/tsd_train.csv
+        role: unlabelled
+        optional: true
+        terms: SemEval-2021 task 5, CC0
+    network: gated_cnn
+    teacher: {hub: unitary/toxic-bert, weight: 0.4}
+    split: *toxicity_split
+    augment: {disguise: 0.3, bury: 0.15}
+    smote: {enabled: false}
+    train: {epochs: 4, learning_rate: 0.002, focal_gamma: 0, token_dropout: 0.05, int8_weights: true}
+    evaluate: *toxicity_evaluation
+    schedule: "0 5 * * *"
+
+  danmaku-fast:
+    labels: *danmaku_labels
+    kind: multi_class
+    language: zh
+    sources:
+      <<: *danmaku_sources
+      unlabelled:
+        path: danmaku_text/*.txt
+        role: unlabelled
+        optional: true
+        terms: none stated; not available for download
+      crawls: {path: ./data/crawls/**/*, format: danmaku, role: unlabelled, optional: true}
+    network: gated_cnn
+    encoder: google-bert/bert-base-chinese
+    window: 64
+    teacher: {task: danmaku, weight: 0.5}
+    smote: {enabled: false}
+    train: {epochs: 5, batch_size: 128, learning_rate: 0.002, focal_gamma: 0, int8_weights: true}
+    evaluate: *danmaku_evaluation
+    schedule: "0 6 * * 0"

@@ -13,6 +13,7 @@ from tonegate.files import write_json
 from tonegate.loading import locate
 from tonegate.runtime.bundle import file_checksum, read_manifest
 from tonegate.runtime.errors import TonegateError
+from tonegate.sources.formats import source_format
 from tonegate.sources.locate import task_files
 from tonegate.workspace import SETTINGS
 
@@ -40,7 +41,12 @@ def _by_stage(task: Task) -> dict[str, dict[str, Any]]:
         return {name: values[name] for name in names}
 
     sample, files = task_files(task)
-    sources = {name: [_checksum(path) for path in paths] for name, paths in files.items()}
+    for name, source in task.sources.items():
+        companions = source_format(source).companions
+        files[name] += [other for path in files[name] for other in companions(path)]
+    sources = {
+        name: {path.as_posix(): _checksum(path) for path in paths} for name, paths in files.items()
+    }
     encoder = pick("encoder") | {"encoder_files": _stamp(task.encoder), "base": _digest(task.base)}
     teacher = task.teacher
     return {

@@ -84,12 +84,12 @@ class Classifier:
         return [list(compress(self.labels, row)) for row in self.flags(scores).tolist()]
 
     def actions(self, scores: Scores) -> list[str] | None:
-        """For each row "allow", "review" or "block"; None if the bundle has no review band."""
+        """For each row allow, review, block or unscored; None if there is no review band."""
         if not self.manifest.review_thresholds:
             return None
         doubtful = scores >= np.array(self.manifest.review_thresholds, np.float32)
-        conditions = [self.flags(scores).any(axis=1), doubtful.any(axis=1)]
-        return list(np.select(conditions, ["block", "review"], "allow").tolist())
+        conditions = [np.isnan(scores[:, 0]), self.flags(scores).any(axis=1), doubtful.any(axis=1)]
+        return list(np.select(conditions, ["unscored", "block", "review"], "allow").tolist())
 
     def columns(self, scores: Scores) -> dict[str, Any]:
         """The columns that every table of results has, by name."""
