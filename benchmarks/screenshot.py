@@ -14,6 +14,7 @@ sys.path.insert(0, str(ROOT / "tests"))
 
 def main() -> None:
     from support.servers import chromium, running
+
     from tonegate.serving.app import create_app
 
     parser = argparse.ArgumentParser(description=__doc__)
