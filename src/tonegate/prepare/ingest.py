@@ -15,6 +15,8 @@ from tonegate.sources.labelled import FAULT, HELD_OUT, has_label, read_source_fi
 from tonegate.sources.locate import CORRECTIONS, is_own_path, task_files
 from tonegate.workspace import RAW, SAMPLE, TaskPaths
 
+_SAMPLE_CREDIT = {"labelled_by": "a model (the model-written sample)", "terms": "part of Tonegate"}
+
 
 def ingest(task: Task, params: Params) -> None:
     paths = TaskPaths(task.name)
@@ -25,6 +27,8 @@ def ingest(task: Task, params: Params) -> None:
     corrections = Source(path=paths.labels.as_posix(), optional=True, labelled_by="corrections")
     tables = []
     for name, source in {**task.sources, CORRECTIONS: corrections}.items():
+        if sample and name != CORRECTIONS and not is_own_path(source.path):
+            source = source.model_copy(update=_SAMPLE_CREDIT)
         if files[name]:
             tables.append(_read_source(name, source, files[name], task, ledger))
         elif not source.optional:
