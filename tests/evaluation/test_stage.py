@@ -64,6 +64,9 @@ def test_outputs_repeat_byte_for_byte_and_saved_scores_are_reused():
     saved.assign(score_toxic=np.float32(0.25)).to_parquet("saved.parquet")
     scored = with_scores(Classifier(paths.bundle), comments(2, 79), Path("saved.parquet"))
     assert scored["score_toxic"].tolist() == pytest.approx([0.25, 0.982], abs=1e-3)
+    leave_trained([comments(80)], biases=[4, 0])
+    scored = with_scores(Classifier(paths.bundle), comments(1, 79), Path("saved.parquet"))
+    assert scored["score_toxic"].tolist() == [0.5]
 
 
 def test_two_classes_are_judged_by_the_higher_of_their_scores():

@@ -47,7 +47,7 @@ def write_report(
     )
     with replacing(folder / REPORT) as partial:
         partial.write_bytes(page.encode(errors="replace"))
-    write_scores(folder / SCORES, scored)
+    write_scores(folder / SCORES, scored, manifest.digest)
     write_plots(folder / "plots", outcomes, training)
     write_json(folder / DETAILS, details)
     write_json(folder / METRICS, headline_metrics(details))

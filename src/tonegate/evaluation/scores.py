@@ -28,13 +28,14 @@ def score_matrix(rows: pd.DataFrame, labels: Sequence[str]) -> Array:
 def with_scores(
     classifier: Classifier, rows: pd.DataFrame, saved: Path | None = None
 ) -> pd.DataFrame:
-    """`rows` with `text_hash` and `score_<label>`. `saved` holds scores of this same bundle."""
+    """`rows` with `text_hash` and `score_<label>`, reusing what this bundle left in `saved`."""
     columns = score_columns(classifier.labels)
     hashes = pd.util.hash_pandas_object(rows["text"], index=False).to_numpy()
     distinct, firsts, places = np.unique(hashes, return_index=True, return_inverse=True)
     scores = np.full((len(distinct), len(columns)), np.nan, np.float32)
-    if saved is not None:
-        known = pd.read_parquet(saved).drop_duplicates("text_hash").set_index("text_hash")
+    known = pd.read_parquet(saved) if saved and saved.is_file() else pd.DataFrame()
+    if known.attrs.get("digest") == classifier.manifest.digest:
+        known = known.drop_duplicates("text_hash").set_index("text_hash")
         scores[:] = score_matrix(known.reindex(distinct), classifier.labels)
     new = np.isnan(scores[:, 0]).nonzero()[0]
     with tqdm(total=len(new), desc="Scoring", unit=" texts", delay=2) as progress:
@@ -45,9 +46,11 @@ def with_scores(
     return rows.assign(text_hash=hashes, **dict(zip(columns, scores[places].T, strict=True)))
 
 
-def write_scores(path: Path, scored: pd.DataFrame) -> None:
+def write_scores(path: Path, scored: pd.DataFrame, digest: str) -> None:
+    table = scored.drop(columns="text")
+    table.attrs = {"digest": digest}
     with replacing(path) as partial:
-        scored.drop(columns="text").to_parquet(partial, index=False)
+        table.to_parquet(partial, index=False)
 
 
 def headline_rows(test_rows: pd.DataFrame) -> pd.DataFrame:

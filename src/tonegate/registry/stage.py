@@ -1,0 +1,86 @@
+"""The register stage. It runs every time, so a bundle that is known already must cost little."""
+
+from tonegate.config import Params, Task
+from tonegate.files import write_json
+from tonegate.registry.aliases import Aliases
+from tonegate.registry.experiments import note_origin, running_experiment, settings_digest
+from tonegate.registry.fetch import MissingFilesError, bundle_folder
+from tonegate.registry.store import Store, lock, prepare_store, store_errors
+from tonegate.registry.summary import Outcome, outcome_lines, outcome_path
+from tonegate.registry.versions import (
+    CHAMPION,
+    DIGEST,
+    SETTINGS,
+    Version,
+    model_name,
+    read_versions,
+    with_alias,
+)
+from tonegate.runtime.bundle import read_manifest
+from tonegate.terminal import printable
+from tonegate.workspace import TaskPaths
+
+
+def register(task: Task, params: Params) -> None:
+    outcome_path(task.name).unlink(missing_ok=True)
+    manifest = read_manifest(TaskPaths(task.name).bundle)
+    name = model_name(task.name, manifest.lineage["sample"])
+    # Noted before anything can fail, or the next run would take an experiment for its own work.
+    origins = note_origin(manifest.digest), note_origin(settings_digest(task))
+    store = prepare_store(params.mlflow)
+    with store_errors(store), lock(store, f"register-{name}"):
+        versions = _settled_versions(store, name)
+        known = _with_digest(versions, manifest.digest)
+        if known is None or _has_lost_files(store, known):
+            from tonegate.registry.candidate import Candidate
+
+            candidate = Candidate(store, task, name)
+            if known is None:
+                champion = with_alias(versions, CHAMPION)
+                candidate.publish(candidate.judge(champion, _experiment(task, champion, *origins)))
+                versions = _settled_versions(store, name)
+            else:
+                candidate.upload(known.run_id)
+    version = known or next(v for v in versions if v.tags.get(DIGEST) == manifest.digest)
+    champion = with_alias(versions, CHAMPION)
+    outcome: Outcome = {
+        "model": name,
+        "version": version.number,
+        "run_id": version.run_id,
+        "registered": known is None,
+        "champion": champion.number if champion else None,
+        **version.summary,
+    }
+    write_json(outcome_path(task.name), outcome)
+    print(*map(printable, outcome_lines(outcome)), sep="\n")
+
+
+def _settled_versions(store: Store, name: str) -> list[Version]:
+    versions = read_versions(store, name)
+    if not any(version.is_unsettled for version in versions):
+        return versions
+    Aliases(store, name).settle()
+    return read_versions(store, name)
+
+
+def _with_digest(versions: list[Version], digest: str) -> Version | None:
+    return next((version for version in versions if version.tags.get(DIGEST) == digest), None)
+
+
+def _has_lost_files(store: Store, version: Version) -> bool:
+    if store.file is None or store.local_folder(version.location) is None:
+        return False
+    try:
+        bundle_folder(store, version)
+    except MissingFilesError:
+        return True
+    return False
+
+
+def _experiment(
+    task: Task, champion: Version | None, of_bundle: str | None, of_settings: str | None
+) -> str | None:
+    """The experiment that this bundle is owed to. The champion's own settings are never one."""
+    if champion and champion.tags.get(SETTINGS) == settings_digest(task):
+        of_settings = None
+    return running_experiment() or of_bundle or of_settings
