@@ -21,8 +21,10 @@ class Model:
 
 def _texts(given: Any) -> "pd.Series[Any]":
     """From a string, a list, an array, a series, or a table as a frame, dict or list of dicts."""
+    if isinstance(given, np.ndarray):
+        given = given.tolist()
     if isinstance(given, dict):
-        given = {name: [cell] if np.ndim(cell) == 0 else cell for name, cell in given.items()}
+        given = {name: np.atleast_1d(np.array(cells, object)) for name, cells in given.items()}
     elif isinstance(given, str):
         given = [given]
     table = pd.DataFrame(given, dtype=object)
