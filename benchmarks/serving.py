@@ -1,10 +1,8 @@
 """The server's throughput, latency, agreement and endurance. Needs wrk on PATH.
 
-    python benchmarks/serving.py --model toxicity --texts data/raw/jigsaw/train.csv \\
-        --registered models:/toxicity-fast@champion --soak 600
+python benchmarks/serving.py --model toxicity --texts data/raw/jigsaw/train.csv --soak 600
 
-`--registered` is the same bundle as an MLflow model, for the peer and the soak. It is only read
-(from MLFLOW_TRACKING_URI): the aliases that move are in a temporary registry.
+The peer is `mlflow models serve` on the same bundle, from a temporary registry.
 """
 
 import argparse
@@ -30,6 +28,9 @@ import pandas as pd
 import psutil
 
 import tonegate
+from tonegate.registry.fetch import BUNDLE, MODEL
+from tonegate.registry.store import connect
+from tonegate.registry.versions import DIGEST
 from tonegate.runtime.classifier import Classifier
 from tonegate.sources.tables import find_text_column, read_table
 
@@ -118,29 +119,31 @@ def cli_table(model: str, texts: list[str], folder: Path) -> pd.DataFrame:
     return pd.read_parquet(scored)
 
 
-def temporary_registry(registered: str, folder: Path) -> Any:
-    """Holds the registered model twice, as versions 1 and 2. Child processes will use it."""
-    import mlflow
+def temporary_registry(classifier: Classifier, folder: Path) -> Any:
+    """Holds the bundle twice, as versions 1 and 2. Child processes will use it."""
+    from tonegate.registry.packaging import save_model
 
-    copy = mlflow.artifacts.download_artifacts(registered, dst_path=str(folder / "model"))
-    uri = os.environ["MLFLOW_TRACKING_URI"] = f"sqlite:///{folder / 'registry.db'}"
+    uri = os.environ["MLFLOW_TRACKING_URI"] = f"sqlite:///{folder / 'mlflow.db'}"
     os.environ.pop("MLFLOW_REGISTRY_URI", None)
-    client = mlflow.MlflowClient(uri, uri)
+    client = connect(uri)
+    save_model(folder / MODEL, classifier.manifest)
+    shutil.copytree(classifier.folder, folder / BUNDLE)
     client.create_registered_model(NAME)
     for _ in range(2):
-        client.create_model_version(NAME, copy)
+        tags = {DIGEST: classifier.manifest.digest}
+        client.create_model_version(NAME, (folder / MODEL).as_uri(), tags=tags)
     client.set_registered_model_alias(NAME, "champion", "1")
     return client
 
 
 def soak(registry: Any, texts: list[str], seconds: int, pause: float) -> Figures:
     delays, memory = [], []
-    with serving(ALIAS) as (url, server), ThreadPoolExecutor(1) as pool:
+    with serving(ALIAS) as (url, server), ThreadPoolExecutor(1) as pool, httpx.Client() as client:
         loading = pool.submit(load, url + PREDICT, "texts", texts, 1, seconds)
         while not loading.done():
             version, moved = "21"[len(delays) % 2], time.monotonic()
             registry.set_registered_model_alias(NAME, "champion", version)
-            while httpx.get(f"{url}/readyz").json()[NAME] != version:
+            while client.get(f"{url}/readyz").json()[NAME] != version:
                 if time.monotonic() - moved > 60:
                     sys.exit("The server did not follow the alias.")
                 time.sleep(0.1)
@@ -170,17 +173,16 @@ def measure(options: argparse.Namespace, folder: Path) -> Figures:
         scores["http"] = http_scores(url, some)
         ours = figures["tonegate"] = throughput(url + PREDICT, "texts", texts, options.seconds)
     figures["batch_share_of_library"] = round(ours["batch"]["texts_per_s"] / library, 2)
-    if options.registered:
-        registry = temporary_registry(options.registered, folder)
-        peer = [sys.executable, "-m", "mlflow", "models", "serve", "-m", ALIAS]
-        with started([*peer, "--env-manager", "local"], "/ping") as (url, _):
-            reply = httpx.post(f"{url}/invocations", json={"inputs": some}, timeout=600)
-            scores["mlflow"] = pd.DataFrame(reply.raise_for_status().json()["predictions"])[columns]
-            figures["mlflow"] = throughput(f"{url}/invocations", "inputs", texts, options.seconds)
-        rates = [figures[name]["single"]["requests_per_s"] for name in ("tonegate", "mlflow")]
-        figures["single_times_mlflow"] = round(rates[0] / rates[1], 1)
-        if options.soak:
-            figures["soak"] = soak(registry, texts, options.soak, min(10, options.soak / 10))
+    registry = temporary_registry(classifier, folder)
+    peer = [sys.executable, "-m", "mlflow", "models", "serve", "-m", ALIAS]
+    with started([*peer, "--env-manager", "local"], "/ping") as (url, _):
+        reply = httpx.post(f"{url}/invocations", json={"inputs": some}, timeout=600)
+        scores["mlflow"] = pd.DataFrame(reply.raise_for_status().json()["predictions"])[columns]
+        figures["mlflow"] = throughput(f"{url}/invocations", "inputs", texts, options.seconds)
+    rates = [figures[name]["single"]["requests_per_s"] for name in ("tonegate", "mlflow")]
+    figures["single_times_mlflow"] = round(rates[0] / rates[1], 1)
+    if options.soak:
+        figures["soak"] = soak(registry, texts, options.soak, min(10, options.soak / 10))
     expected = classifier.scores(some)
     figures["largest_gap_from_python"] = {
         name: float(np.abs(np.asarray(found) - expected).max()) for name, found in scores.items()
@@ -193,16 +195,13 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--model", default="toxicity")
-    parser.add_argument("--texts", type=Path, required=True, help="a table of comments")
+    parser.add_argument("--texts", type=Path, default=Path("data/sample/jigsaw/train.csv"))
     parser.add_argument("--rows", type=int, default=20_000, help="distinct comments to send")
     parser.add_argument("--seconds", type=int, default=15, help="of each timed run")
-    parser.add_argument("--registered", help="a models:/ URI, or an MLflow model's folder")
     parser.add_argument("--soak", type=int, default=0, help="seconds of load with alias moves")
     options = parser.parse_args()
     if not shutil.which("wrk"):
         parser.error("there is no wrk on PATH")
-    if options.soak and not options.registered:
-        parser.error("--soak needs --registered")
     with TemporaryDirectory() as folder:
         print(json.dumps(measure(options, Path(folder)), indent=1))
 

@@ -1,4 +1,4 @@
-"""An alias moves under load. The registry is a stand-in here, so that it can be made to fail."""
+"""An alias moves under load. Most tests use a stand-in registry, which can be made to fail."""
 
 import sys
 import threading
@@ -10,6 +10,8 @@ import pytest
 from support.bundles import keyword_bundle
 from support.servers import running, wait_until
 
+from tonegate.registry.store import connect, prepare_store
+from tonegate.registry.versions import DIGEST
 from tonegate.runtime import bundle
 from tonegate.serving import models
 from tonegate.serving.app import create_app
@@ -104,3 +106,23 @@ def test_a_replaced_version_is_freed(registry):
         registry.champion = "2"
         wait_until(lambda: old() is None)
     assert served.scorer("forum").tag == "forum/2"
+
+
+def test_an_alias_in_mlflow_is_followed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    monkeypatch.setattr(models, "POLL_SECONDS", 0.01)
+    mlflow = connect(prepare_store().uri)
+    mlflow.create_registered_model("forum")
+    for word in ("idiot", "moron"):
+        folder = keyword_bundle(tmp_path / word / "model" / "bundle", {"toxic": [word]})
+        tags = {DIGEST: bundle.read_manifest(folder).digest}
+        mlflow.create_model_version("forum", folder.parent.as_uri(), tags=tags)
+    mlflow.set_registered_model_alias("forum", "champion", "1")
+    with running(create_app([URI])) as url, httpx.Client(base_url=url, timeout=60) as forum:
+        assert ask(forum) == ("1", True)
+        mlflow.set_registered_model_alias("forum", "champion", "2")
+        wait_until(lambda: ask(forum) == ("2", False))
+        (tmp_path / "mlflow.db").rename(tmp_path / "away.db")
+        wait_until(lambda: is_stale(forum))
+        assert ask(forum) == ("2", False)

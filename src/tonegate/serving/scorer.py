@@ -18,7 +18,7 @@ Result = dict[str, Any]
 
 VERSION_HEADER = "X-Model-Version"
 _WARM_UP = "Thank you for the careful edit to this page; the second table reads much better now."
-_INLINE_SECONDS = 0.004
+_INLINE_SECONDS = 0.01
 # Scoring a text costs about this many characters more than its length.
 _TEXT_OVERHEAD = 40
 # About how many times an explanation scores its text.
