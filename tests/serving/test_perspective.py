@@ -168,6 +168,12 @@ def test_a_batch_answers_each_call_and_takes_the_key_from_inside(keyed_url):
     assert answers == [text or 400 for text in texts]
 
 
+@pytest.mark.parametrize("rest", ["", "; boundary*0=a; boundary*=b", "; boundary*=idna''b"])
+def test_a_garbled_batch_is_refused(client, rest):
+    headers = {"Content-Type": f"multipart/mixed{rest}"}
+    assert client.post("/batch", content="--b\r\n", headers=headers).status_code == 400
+
+
 def test_a_wrong_key_is_refused(keyed_url):
     with connect(keyed_url, "wrong") as service:
         assert refusal(call(service, "hi"))["status"] == "UNAUTHENTICATED"

@@ -13,6 +13,7 @@ from starlette.responses import Response
 from tonegate.serving import limits
 from tonegate.serving.wire import ApiError
 
+_NOT_A_BATCH = "A batch is a multipart/mixed body, with one HTTP request a part."
 _KEY = re.compile(rb"^POST \S*?[?&]key=([^&\s]*)", re.MULTILINE)
 _REQUEST_LINE = re.compile(rb"POST (?:https?://[^/\s]*)?([^?\s]*)")
 _END_OF_HEADERS = re.compile(rb"\r?\n\r?\n")
@@ -33,11 +34,12 @@ def inner_key(body: bytes) -> str:
 def read_calls(content_type: str, body: bytes) -> list[Call]:
     try:
         batch = BytesParser().parsebytes(f"Content-Type: {content_type}\r\n\r\n".encode() + body)
-    except RecursionError:
-        raise ApiError(400, "A batch cannot hold other batches.") from None
-    parts = [part for part in batch.walk() if not part.is_multipart()]
+        parts = [part for part in batch.walk() if not part.is_multipart()]
+    # What the email library raises on endless nesting, or on a garbled boundary.
+    except (RecursionError, TypeError, ValueError):
+        raise ApiError(400, _NOT_A_BATCH) from None
     if not batch.is_multipart():
-        raise ApiError(400, "A batch is a multipart/mixed body, with one HTTP request a part.")
+        raise ApiError(400, _NOT_A_BATCH)
     if len(parts) > (limit := limits.PERSPECTIVE_BATCH_CALLS):
         raise ApiError(413, f"{len(parts):,} calls is over the limit of {limit:,} a batch.")
     return [_call(part) for part in parts]
