@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, replace
 from math import isnan
 from pathlib import Path
-from typing import NotRequired, TypedDict
+from typing import TypedDict
 
 import numpy as np
 import pandas as pd
@@ -48,7 +48,7 @@ class Assessment(Figures):
     left_out: int
     slices: dict[str, dict[str, Slice]]
     identity_terms: dict[str, IdentityTerm]
-    adapted: NotRequired[Adapted]
+    adapted: Adapted | None
 
 
 class Details(TypedDict):
@@ -93,6 +93,7 @@ class Assessor:
             "left_out": len(scored) - len(rows),
             "slices": {column: values for column, values in slices.items() if values},
             "identity_terms": self._identity_terms(rows, outcomes),
+            "adapted": None,
         }
 
     def adapt(self, scored: pd.DataFrame, tuning: pd.DataFrame, decisions: Decisions) -> Adapted:

@@ -22,7 +22,7 @@ def score_columns(labels: Sequence[str]) -> list[str]:
 
 
 def score_matrix(rows: pd.DataFrame, labels: Sequence[str]) -> Array:
-    return rows[score_columns(labels)].to_numpy(np.float32)
+    return np.asarray(rows[score_columns(labels)], np.float32)
 
 
 def with_scores(

@@ -118,7 +118,7 @@ def _sources(details: Details) -> list[tuple[str, str, Figures]]:
     listed: list[tuple[str, str, Figures]] = []
     for name, source in details["sources"].items():
         listed.append((name + " (test only)" * source["test_only"], source["labelled_by"], source))
-        if adapted := source.get("adapted"):
+        if adapted := source["adapted"]:
             title = f"{name}, thresholds adapted on {adapted['on']}"
             listed.append((title, source["labelled_by"], adapted))
     return listed

@@ -114,11 +114,11 @@ def _download(store: Store, location: str, folder: Path) -> None:
 def _ask_server(store: Store, version: Version, path: str, target: Path) -> None:
     """For files on the server's own disk, which MLflow's client would look for on this one."""
     from mlflow.utils.credentials import get_default_host_creds
-    from mlflow.utils.rest_utils import augmented_raise_for_status, http_request
+    from mlflow.utils.rest_utils import http_request
 
     query = {"run_id": version.run_id, "path": path}
     credentials = get_default_host_creds(store.uri)
     with http_request(credentials, "/get-artifact", "GET", params=query, stream=True) as reply:
-        augmented_raise_for_status(reply)
+        reply.raise_for_status()
         with target.open("wb") as file:
             file.writelines(reply.iter_content(1 << 20))

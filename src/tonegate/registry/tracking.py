@@ -102,7 +102,7 @@ def _metrics(details: Details, summary: Summary) -> Iterator[tuple[str, float]]:
                 for label, own in details["headline"]["labels"].items()
             },
             "source": {name: overall(source) for name, source in sources},
-            "adapted": {name: overall(own["adapted"]) for name, own in sources if "adapted" in own},
+            "adapted": {name: overall(own["adapted"]) for name, own in sources if own["adapted"]},
         }
     )
 
