@@ -114,7 +114,7 @@ tasks:
     labels: *toxicity_labels
     sources:
       <<: *toxicity_sources
-      written: {<<: *written, weight: 3}
+      written: {<<: *written, repeat: 3, taught: false}
       cad-train: {<<: *cad, path: cad/cad_v1_1_train.tsv, role: train}
       civil-comments:
         path: toxic_spans/tsd_train.csv

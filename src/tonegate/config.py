@@ -55,7 +55,10 @@ class Source(Section):
     ignore: list[Ignore] = []
     # A test-only source on which thresholds are chosen again, for a second set of scores.
     adapt_on: str | None = None
-    weight: PositiveFloat = 1.0
+    # How many times an epoch its training rows are seen.
+    repeat: PositiveInt = 1
+    # False keeps a teacher from softening its labels, for rows that a teacher gets wrong.
+    taught: bool = True
     labelled_by: str = ""
     terms: str = ""
 
@@ -147,7 +150,7 @@ class Decisions(Section):
 
 class Evaluation(Section):
     resamples: PositiveInt = 300
-    # Multi-label: the label whose yes and no are the two classes. Multi-class: [positive, negative].
+    # Multi-label: one label, whose yes and no are the classes. Multi-class: [positive, negative].
     two_class: list[str] = []
     behaviour: str | None = None
     identity_terms: list[str] = []

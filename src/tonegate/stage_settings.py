@@ -63,13 +63,13 @@ def _by_stage(task: Task) -> dict[str, dict[str, Any]]:
         "features": pick("labels", "kind", "teacher", "augment")
         | encoder
         | {
+            "sources": {name: [s.repeat, s.taught] for name, s in task.sources.items()},
             "frozen": task.architecture.frozen,
             "teacher_files": teacher and [_digest(teacher.model), _stamp(teacher.hub)],
         },
         "smote": pick("labels", "smote") | {"seed": task.train.seed},
         "train": pick("labels", "kind", "network", "architecture", "train", "decisions")
-        | encoder
-        | {"weights": {name: source.weight for name, source in task.sources.items()}},
+        | encoder,
         "evaluate": pick("evaluate", "sources") | {"checks": _checksum(task.evaluate.behaviour)},
     }
 
@@ -88,6 +88,7 @@ def _inherit_from_base(task: Task) -> Task:
         "architecture": base.network["options"],
         "encoder": base.lineage["encoder"],
         "language": base.language,
+        "window": base.lineage["settings"]["window"],
     }
     return Task.model_validate(task.model_dump() | inherited)
 

@@ -30,7 +30,7 @@ def disguised_copies(texts: list[str], settings: Augment) -> tuple[list[int], li
 def buried_copies(
     texts: list[str], targets: NDArray[np.float32], settings: Augment
 ) -> tuple[list[int], list[str]]:
-    """Short rows amid text that has no label. Rows with no label get it too, or length would tell."""
+    """Short rows amid harmless text. Harmless rows are buried too, or length would tell."""
     harmless = np.flatnonzero(np.nan_to_num(targets, nan=1).max(axis=1) < 0.02)
     padding = [texts[row] for row in harmless if len(texts[row]) <= _LONGEST_PADDING]
     rows, copies = [], []

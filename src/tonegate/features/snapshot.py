@@ -13,10 +13,9 @@ from tonegate.runtime.windows import Integers, Windows
 
 @dataclass(frozen=True)
 class Snapshot:
-    # By example: training rows, then their altered copies, then validation rows.
+    # By example: training rows, then their copies, then validation rows.
     labels: NDArray[np.float32]
     targets: NDArray[np.float32]
-    sources: NDArray[np.str_]
     is_copy: NDArray[np.bool_]
     is_validation: NDArray[np.bool_]
     # By window.

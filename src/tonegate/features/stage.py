@@ -30,16 +30,18 @@ def features(task: Task, params: Params) -> None:
     texts = training["text"].tolist()
     disguised, disguised_texts = disguised_copies(texts, task.augment)
     buried, buried_texts = buried_copies(texts, targets, task.augment)
-    origins = [*range(len(texts)), *disguised, *buried]
+    repeats = training["source"].map({name: s.repeat for name, s in task.sources.items()})
+    repeated = np.repeat(np.arange(len(texts)), repeats.fillna(1).to_numpy(int) - 1).tolist()
+    origins = [*range(len(texts)), *disguised, *buried, *repeated]
+    copies = disguised_texts + buried_texts + [texts[row] for row in repeated]
     described = pd.concat([training.drop(columns="text").iloc[origins], validation])
     windower = read_windower(paths.vectors)
-    windows = windower.cut(texts + disguised_texts + buried_texts + validation["text"].tolist())
+    windows = windower.cut(texts + copies + validation["text"].tolist())
     position = np.arange(len(described))
     frozen = _frozen_features(windows, windower, task, params)
     arrays = {
         "labels": label_matrix(described, task.labels),
         "targets": np.concatenate([targets[origins], label_matrix(validation, task.labels)]),
-        "sources": described["source"].to_numpy(str),
         "is_copy": (position >= len(texts)) & (position < len(origins)),
         "is_validation": position >= len(origins),
         "frozen_ends": np.cumsum(list(map(len, frozen)), dtype=np.int64),
@@ -64,7 +66,10 @@ def _targets(rows: pd.DataFrame, task: Task, params: Params) -> NDArray[np.float
     from tonegate.features.teachers import teacher_scores
 
     taught = teacher_scores(rows["text"].tolist(), task.teacher, task, params)
-    mixed = labels + np.float32(task.teacher.weight) * (taught - labels)
+    # Corrections are the user's last word, so no teacher softens them.
+    is_taught = rows["source"].isin([name for name, s in task.sources.items() if s.taught])
+    weights = is_taught.to_numpy(np.float32) * np.float32(task.teacher.weight)
+    mixed = labels + weights[:, None] * (taught - labels)
     return np.where(np.isnan(mixed), np.fmax(labels, taught), mixed)
 
 

@@ -83,7 +83,7 @@ class _Attention(nn.Module):
 
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
-        self.heads = heads
+        self.heads, self.scale = heads, (width // heads) ** -0.5
         self.norm = nn.LayerNorm(width)
         self.project = nn.Linear(width, 3 * width)
         self.merge = nn.Linear(width, width)
@@ -93,8 +93,9 @@ class _Attention(nn.Module):
         projected = self.project(self.norm(states))
         by_head = projected.view(states.shape[0], states.shape[1], 3 * self.heads, -1)
         query, key, value = by_head.transpose(1, 2).split(self.heads, dim=1)
-        bias = attention_bias(mask, query.dtype)
-        attended = functional.scaled_dot_product_attention(query, key, value, bias)
+        # Written out, since the fused kernel's backward pass is slow on a CPU at this size.
+        affinity = (query * self.scale) @ key.transpose(2, 3) + attention_bias(mask, query.dtype)
+        attended = affinity.softmax(dim=-1) @ value
         merged: Tensor = self.merge(attended.transpose(1, 2).flatten(2))
         return states + merged
 

@@ -47,7 +47,7 @@ class GatedCnn(Network):
             # Adding before the ReLU lets context cancel a word, as "not" does.
             states = (features + states if depth else features).relu() * mask
         # States are never negative and are zero at padding, so pooling needs no mask.
-        return torch.cat([states.amax(dim=1), states.sum(dim=1) / mask.sum(dim=1)], dim=1)
+        return torch.cat([states.max(dim=1).values, states.sum(dim=1) / mask.sum(dim=1)], dim=1)
 
 
 NETWORK = GatedCnn

@@ -69,7 +69,7 @@ def last_real(sequence: Tensor, mask: Tensor) -> Tensor:
 
 
 def max_pool(sequence: Tensor, mask: Tensor) -> Tensor:
-    return sequence.masked_fill(~mask[..., None], -1e4).amax(dim=1)
+    return sequence.masked_fill(~mask[..., None], -1e4).max(dim=1).values
 
 
 def mean_pool(sequence: Tensor, mask: Tensor) -> Tensor:

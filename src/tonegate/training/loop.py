@@ -33,9 +33,6 @@ class Trainer:
         snapshot = batcher.snapshot
         targets = torch.from_numpy(snapshot.targets[batcher.training]).to(batcher.device)
         self.label_weights = rare_label_weights(targets, task.train.rare_label_weight)
-        self.row_weights = np.ones(len(snapshot.sources), np.float32)
-        for name, source in task.sources.items():
-            self.row_weights[snapshot.sources == name] = source.weight
         self.trainable = {n: p for n, p in network.named_parameters() if p.requires_grad}
         slow = dict.fromkeys(network.encoder_parameters())
         self.rates = [task.train.learning_rate, task.train.encoder_learning_rate]
@@ -111,8 +108,7 @@ class Trainer:
 
     def _real_loss(self, rows: Integers) -> Tensor:
         batch = self.batcher.batch(rows)
-        weights = torch.from_numpy(self.row_weights[rows]).to(self.batcher.device)
-        return (self._loss(self._logits(batch), batch.targets) * weights).sum()
+        return self._loss(self._logits(batch), batch.targets).sum()
 
     def _synthetic_loss(self, pairs: pd.DataFrame) -> Tensor:
         """SMOTE: each pair's live representations and targets, mixed by the pair's weight."""
