@@ -9,9 +9,9 @@ import mlflow.pyfunc
 import numpy as np
 import pandas as pd
 import pytest
+from support.registry import WEAK, release
 
 import tonegate
-from support.registry import WEAK, release
 from tonegate.registry import fetch
 from tonegate.registry.store import find_store
 from tonegate.runtime.errors import TonegateError

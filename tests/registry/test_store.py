@@ -1,5 +1,6 @@
 import errno
 import shutil
+import socket
 import subprocess
 import sys
 from dataclasses import replace
@@ -133,7 +134,8 @@ def test_the_next_run_completes_an_interrupted_one(step, monkeypatch):
         patch.setattr(MlflowClient, step, fail)
         run_register()
     assert tonegate.load(CHAMPION).predict(["idiot"]) == [["toxic"]]
-    assert run_register()["champion"] == 2
+    outcome = run_register()
+    assert (outcome["registered"], outcome["champion"]) == (True, 2)
     assert (aliases(), len(graphs())) == ({"champion": 2}, 2)
     assert "version 1 is the champion again" in command("rollback", "toxicity")
 
@@ -160,3 +162,13 @@ def test_faults_get_one_clear_line(workspace):
     Path("mlflow.db").write_text("not a database, whatever its name says")
     with pytest.raises(TonegateError, match="file is not a database"):
         tonegate.load(CHAMPION)
+
+
+def test_a_database_that_is_down_is_named_without_its_password(monkeypatch):
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{reserved.getsockname()[1]}/mlflow"
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"postgresql://ann:secret@{address}")
+        with pytest.raises(TonegateError, match=r"ann:\*\*\*@.*failed") as caught:
+            tonegate.load(CHAMPION)
+    assert "secret" not in str(caught.value)

@@ -29,8 +29,10 @@ def register(task: Task, params: Params) -> None:
     origins = note_origin(manifest.digest), note_origin(settings_digest(task))
     store = prepare_store(params.mlflow)
     with store_errors(store), lock(store, f"register-{name}"):
-        versions = _settled_versions(store, name)
+        versions = read_versions(store, name)
         known = _with_digest(versions, manifest.digest)
+        is_new = known is None or known.is_unsettled
+        versions = _settled(store, name, versions)
         if known is None or _has_lost_files(store, known):
             from tonegate.registry.candidate import Candidate
 
@@ -38,16 +40,16 @@ def register(task: Task, params: Params) -> None:
             if known is None:
                 champion = with_alias(versions, CHAMPION)
                 candidate.publish(candidate.judge(champion, _experiment(task, champion, *origins)))
-                versions = _settled_versions(store, name)
+                versions = _settled(store, name, read_versions(store, name))
             else:
                 candidate.upload(known.run_id)
-    version = known or next(v for v in versions if v.tags.get(DIGEST) == manifest.digest)
+    version = next(v for v in versions if v.tags.get(DIGEST) == manifest.digest)
     champion = with_alias(versions, CHAMPION)
     outcome: Outcome = {
         "model": name,
         "version": version.number,
         "run_id": version.run_id,
-        "registered": known is None,
+        "registered": is_new,
         "champion": champion.number if champion else None,
         **version.summary,
     }
@@ -55,8 +57,7 @@ def register(task: Task, params: Params) -> None:
     print(*map(printable, outcome_lines(outcome)), sep="\n")
 
 
-def _settled_versions(store: Store, name: str) -> list[Version]:
-    versions = read_versions(store, name)
+def _settled(store: Store, name: str, versions: list[Version]) -> list[Version]:
     if not any(version.is_unsettled for version in versions):
         return versions
     Aliases(store, name).settle()

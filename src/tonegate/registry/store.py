@@ -71,6 +71,8 @@ def find_store(settings: Registry | None = None) -> Store:
         has_settings = not uri and (workspace / PARAMS).is_file()
         settings = load_params(workspace / PARAMS).mlflow if has_settings else Registry()
     uri = uri or settings.uri or _SQLITE + DATABASE
+    # SQLAlchemy's default driver differs between its releases.
+    uri = uri.replace("postgresql://", "postgresql+psycopg2://", 1)
     file = workspace / unquote(urlsplit(uri).path[1:]) if uri.startswith(_SQLITE) else None
     artifacts = settings.artifacts
     if artifacts is None and not uri.startswith("http"):
@@ -117,10 +119,9 @@ def connect(uri: str) -> "MlflowClient":
     with needs_extra("registry"):
         from mlflow import MlflowClient
     if uri.startswith(("postgresql", "mysql")):
-        with needs_extra("team"):
-            import sqlalchemy
+        import sqlalchemy
 
-            sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool).connect().close()
+        sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool).connect().close()
     return MlflowClient(uri, uri)
 
 
@@ -129,6 +130,9 @@ def store_errors(store: Store) -> Iterator[None]:
     """Puts what the store's libraries raise into one line."""
     try:
         yield
+    except ModuleNotFoundError as error:
+        with needs_extra("team" if str(error.name).startswith(("boto", "psycopg")) else "pipeline"):
+            raise
     except Exception as error:
         if type(error).__module__.partition(".")[0] not in _LIBRARIES:
             raise

@@ -81,18 +81,18 @@ def outcome_lines(outcome: Outcome) -> Iterator[str]:
 
 def evidence_lines(summary: Summary) -> Iterator[str]:
     if comparison := summary["comparison"]:
+        mean = comparison["mean_roc_auc"]
         yield (
-            "Mean ROC-AUC {candidate:.4f} against {champion:.4f} for version {version}, on "
-            "{rows:,} rows (difference {low:+.4f} to {high:+.4f})."
-        ).format(
-            **comparison["mean_roc_auc"], version=summary["compared_with"], rows=comparison["rows"]
+            f"Mean ROC-AUC of {', '.join(comparison['labels'])}: {mean['candidate']:.4f} against "
+            f"{mean['champion']:.4f} for version {summary['compared_with']}, on "
+            f"{comparison['rows']:,} rows (difference {mean['low']:+.4f} to {mean['high']:+.4f})."
         )
         if (behaviour := comparison["behaviour"])["checks"]:
             yield "Behaviour checks: {candidate} against {champion}, of {checks}.".format(
                 **behaviour
             )
     yield from (f"Data: {change}." for change in summary["data_changes"])
-    if drift := summary["drift"]:
+    if (drift := summary["drift"]) and drift["new_rows"]:
         shifts = [
             "{name} {before:.3g} to {after:.3g}".format(**measure)
             for measure in drift["measures"]
