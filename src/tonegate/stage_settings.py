@@ -11,6 +11,7 @@ from typing import Any
 from tonegate.config import Params, Task
 from tonegate.files import write_json
 from tonegate.loading import locate
+from tonegate.registry.experiments import note_origin, settings_digest
 from tonegate.runtime.bundle import file_checksum, read_manifest
 from tonegate.runtime.errors import TonegateError
 from tonegate.sources.formats import source_format
@@ -24,6 +25,7 @@ def write_settings(params: Params) -> None:
     _checksum.cache_clear()
     for name, declared in params.tasks.items():
         task = _inherit_from_base(declared)
+        note_origin(settings_digest(task))
         write_json(SETTINGS / name / _SNAPSHOT, task.model_dump(mode="json"))
         for stage, settings in _by_stage(task).items():
             write_json(SETTINGS / name / f"{stage}.json", settings)

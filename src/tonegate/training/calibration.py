@@ -48,10 +48,11 @@ def choose_decisions(
             flagged = scores[known].argmax(axis=1) == column
         else:
             policy = task.decisions.labels.get(label, task.decisions.default)
-            threshold = review = choose_threshold(own, truth, policy)
+            threshold = review = choose_threshold(own, truth, policy, label)
             flagged = own >= threshold
             if label in task.decisions.review:
-                review = min(threshold, choose_threshold(own, truth, task.decisions.review[label]))
+                policy = task.decisions.review[label]
+                review = min(threshold, choose_threshold(own, truth, policy, label))
                 extra = {"review_share": _share(((own >= review) & ~flagged).sum(), len(own))}
             thresholds.append(threshold)
             reviews.append(review)
