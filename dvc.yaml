@@ -1,8 +1,11 @@
 # The one definition of the stage graph. Prefect reads it too.
-# Each stage depends on its own file in data/work/settings, which holds the settings that it uses.
+# Each stage depends on its own file in data/work/settings, which holds the settings that it uses,
+# and on the code that can change its output.
 stages:
   settings:
-    cmd: python -m tonegate.stages settings
+    cmd:
+      - python -m tonegate.operations.code_link "${code}"
+      - python -m tonegate.stages settings
     always_changed: true
     params: [tasks]
     outs:
@@ -18,7 +21,23 @@ stages:
         - data/work/settings/${key}/ingest.json
         - ${code}/prepare/ingest.py
         - ${code}/prepare/rows.py
-        - ${code}/sources
+        - ${code}/sources/archives.py
+        - ${code}/sources/columns.py
+        - ${code}/sources/danmaku/bilibili.py
+        - ${code}/sources/danmaku/comments.py
+        - ${code}/sources/danmaku/iqiyi.py
+        - ${code}/sources/danmaku/markup.py
+        - ${code}/sources/danmaku/saved.py
+        - ${code}/sources/danmaku/store.py
+        - ${code}/sources/danmaku/tencent.py
+        - ${code}/sources/danmaku/wire.py
+        - ${code}/sources/delimited.py
+        - ${code}/sources/formats
+        - ${code}/sources/grid.py
+        - ${code}/sources/label_values.py
+        - ${code}/sources/labelled.py
+        - ${code}/sources/locate.py
+        - ${code}/sources/tables.py
       outs:
         - data/work/${key}/ingested
 
@@ -29,9 +48,12 @@ stages:
       deps:
         - data/work/settings/${key}/validate.json
         - data/work/${key}/ingested
+        - ${code}/prepare/data_docs.py
+        - ${code}/prepare/rows.py
         - ${code}/prepare/validate.py
       outs:
         - data/work/${key}/validated.json
+        - reports/data_docs/${key}
 
   clean:
     foreach: ${tasks}
@@ -69,6 +91,7 @@ stages:
       cmd: python -m tonegate.stages await_teacher ${key}
       deps:
         - models/${item}
+        - ${code}/features/await_teacher.py
       outs:
         - data/work/${key}/split/teacher.json
 
@@ -79,11 +102,13 @@ stages:
       deps:
         - data/work/settings/${key}/vectors.json
         - data/work/${key}/split/rows.parquet
+        - ${code}/features/bundle_weights.py
         - ${code}/features/encoder.py
         - ${code}/features/vectors.py
         - ${code}/features/word_vectors.py
         - ${code}/prepare/chinese.py
         - ${code}/prepare/rules.py
+        - ${code}/runtime/bundle.py
         - ${code}/runtime/normalise.py
         - ${code}/runtime/windows.py
       outs:
@@ -99,10 +124,12 @@ stages:
         - data/work/${key}/split
         - data/work/${key}/vectors
         - ${code}/features/augment.py
+        - ${code}/features/cache.py
         - ${code}/features/encoder.py
         - ${code}/features/stage.py
         - ${code}/features/teachers.py
         - ${code}/networks/encoder.py
+        - ${code}/networks/layers.py
         - ${code}/runtime/normalise.py
         - ${code}/runtime/windows.py
       outs:
@@ -131,14 +158,18 @@ stages:
         - data/work/${key}/vectors
         - data/work/${key}/features
         - data/work/${key}/smote.parquet
+        - ${code}/evaluation/metrics.py
         - ${code}/evaluation/thresholds.py
         - ${code}/features/bundle_weights.py
+        - ${code}/features/encoder.py
         - ${code}/features/snapshot.py
         - ${code}/networks/${item.network}.py
         - ${code}/networks/blueprint.py
         - ${code}/networks/encoder.py
         - ${code}/networks/layers.py
         - ${code}/runtime/bundle.py
+        - ${code}/runtime/classifier.py
+        - ${code}/runtime/windows.py
         - ${code}/training
       outs:
         - models/${key}
@@ -151,17 +182,38 @@ stages:
       deps:
         - data/work/settings/${key}/evaluate.json
         - data/work/${key}/split/rows.parquet
+        - data/work/${key}/split/ledger.json
         - data/work/${key}/history.json
         - models/${key}
         - ${code}/evaluation
-        - ${code}/runtime
+        - ${code}/prepare/rows.py
+        - ${code}/runtime/bundle.py
+        - ${code}/runtime/classifier.py
+        - ${code}/runtime/normalise.py
+        - ${code}/runtime/windows.py
       outs:
         - reports/${key}/details.json
         - reports/${key}/report.html
+        - reports/${key}/scores.parquet
       metrics:
         - reports/${key}/metrics.json
       plots:
-        - reports/${key}/plots
+        - reports/${key}/plots/roc.csv:
+            title: "${key}: ROC, all labels pooled"
+            x: false_positive_rate
+            y: true_positive_rate
+        - reports/${key}/plots/precision_recall.csv:
+            title: "${key}: precision and recall, all labels pooled"
+            x: recall
+            y: precision
+        - reports/${key}/plots/calibration.csv:
+            title: "${key}: calibration, all labels pooled"
+            x: score
+            y: observed
+        - reports/${key}/plots/training.csv:
+            title: "${key}: validation loss"
+            x: epoch
+            y: validation_loss
 
   register:
     foreach: ${tasks}
@@ -169,5 +221,8 @@ stages:
       cmd: python -m tonegate.stages register ${key}
       always_changed: true
       deps:
+        - data/work/${key}/split/rows.parquet
         - models/${key}
+        - reports/${key}/details.json
         - reports/${key}/metrics.json
+        - reports/${key}/scores.parquet

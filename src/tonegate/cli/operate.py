@@ -1,3 +1,37 @@
+"""`tonegate init` and `tonegate up`."""
+
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
 app = typer.Typer()
+
+
+@app.command()
+def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+    """Make a workspace: the pipeline, its settings, the flows and the sample."""
+    from tonegate.operations.new_workspace import create_workspace
+    from tonegate.terminal import printable
+
+    for name in create_workspace(folder):
+        print(f"Kept your own {name}")
+    print(f"The workspace is in {printable(str(folder))}. There, run: python flows/retrain.py")
+
+
+@app.command()
+def up(
+    host: Annotated[
+        str, typer.Option(help="There is no login, so use any but loopback with care.")
+    ] = "127.0.0.1",
+    allow_host: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A name by which others reach the servers. May repeat."),
+    ] = None,
+) -> None:
+    """Run Prefect's and MLflow's servers and the retraining schedule, until Ctrl-C."""
+    from tonegate.runtime.errors import needs_extra
+
+    with needs_extra("pipeline"):
+        from tonegate.operations.up import up as run_servers
+    run_servers(host, allow_host or [])

@@ -1,0 +1,92 @@
+"""One process that reproduces stage after stage: python -m tonegate.operations.dvc_worker MARK.
+
+A process for each stage would spend minutes on importing the same libraries. DVC still decides what
+runs, and locks, caches and records it. Only the command is run here, in place of a shell.
+
+It reads one request a line, a stage's name or nothing for the graph. Each reply is MARK and JSON,
+after whatever the stage printed.
+"""
+
+import gc
+import json
+import logging
+import runpy
+import shlex
+import sys
+import traceback
+from collections.abc import Iterator
+from typing import Any
+
+import dvc.stage.run
+import networkx
+import psutil
+from dvc.lock import LockError
+from dvc.repo import Repo
+
+_run_in_shell = dvc.stage.run._run
+
+
+class CommandFailed(Exception):
+    pass
+
+
+def _run_here(executable: str | None, command: str, **options: Any) -> None:
+    if not command.startswith("python -m tonegate."):
+        _run_in_shell(executable, command, **options)
+        return
+    # DVC records the code that is on disk now, so that is the code which has to run.
+    for name in [name for name in sys.modules if name.partition(".")[0] == "tonegate"]:
+        del sys.modules[name]
+    arguments, sys.argv = sys.argv, shlex.split(command)[2:]
+    try:
+        runpy.run_module(sys.argv[0], run_name="__main__")
+    except SystemExit as stop:
+        if stop.code:
+            raise CommandFailed(str(stop.code).removeprefix("Error: ")) from None
+    except Exception as error:
+        traceback.print_exc()
+        raise CommandFailed(f"{type(error).__name__}: {error}") from None
+    finally:
+        sys.argv = arguments
+        gc.collect()
+
+
+def _graph(repo: Repo) -> dict[str, list[str]]:
+    """Each stage's direct prerequisites, in an order in which the stages can run."""
+    graph = repo.index.graph
+    return {
+        stage.addressing: [before.addressing for before in graph.successors(stage)]
+        for stage in networkx.dfs_postorder_nodes(graph)
+    }
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__cause__
+
+
+def _answer(stage: str) -> dict[str, Any]:
+    try:
+        with Repo() as repo:
+            repo.scm_context.quiet = True
+            if not stage:
+                return {"result": _graph(repo)}
+            return {"result": bool(repo.reproduce(stage, single_item=True))}
+    except Exception as error:
+        causes = list(_causes(error))
+        busy = any(isinstance(cause, LockError) for cause in causes)
+        told = [cause for cause in causes if not str(cause).startswith("failed to reproduce")]
+        return {"error": " ".join(": ".join(map(str, told or causes)).split()), "busy": busy}
+
+
+def main(mark: str) -> None:
+    dvc.stage.run._run = _run_here
+    logging.getLogger("dvc").setLevel(logging.WARNING)
+    while request := sys.stdin.readline():
+        reply = _answer(request.strip()) | {"memory": psutil.Process().memory_info().rss}
+        print(f"\n{mark}{json.dumps(reply)}", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,0 +1,11 @@
+"""Where runs and servers keep their own files. Nothing here belongs in git."""
+
+from pathlib import Path
+
+STATE = Path(".tonegate")
+
+
+def state_file(name: str) -> Path:
+    path = STATE / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path.absolute()
