@@ -1,0 +1,108 @@
+"""One workspace's life with real DVC, MLflow and Prefect. Each test leaves it up to date."""
+
+import json
+import sqlite3
+from contextlib import closing
+
+import pytest
+from support.workspaces import FLOW, STAGES, Workspace, stages_that_ran
+
+
+@pytest.fixture(scope="module")
+def workspace(tmp_path_factory, encoder):
+    workspace = Workspace(tmp_path_factory.mktemp("flow") / "my work").create(encoder)
+    workspace.code = workspace.use_own_code()
+    workspace.first_log = workspace.run(*FLOW)
+    workspace.first_decision = workspace.decision()
+    workspace.commit()
+    return workspace
+
+
+def recorded(workspace, query):
+    with closing(sqlite3.connect(workspace.folder / ".tonegate/prefect/prefect.db")) as database:
+        return database.execute(query).fetchall()
+
+
+def last_summary(workspace):
+    return json.loads(recorded(workspace, "SELECT data FROM artifact ORDER BY created")[-1][0])
+
+
+def changed_stages(workspace):
+    return set(json.loads(workspace.run("dvc", "status", "--json"))) - {"settings", "register@toy"}
+
+
+def test_the_first_run_makes_a_champion_and_each_stage_is_a_task_with_its_log(workspace):
+    assert stages_that_ran(workspace.first_log) == STAGES[:-1]
+    assert workspace.first_decision["champion"] == 1
+    logs = "SELECT task_run.name, message FROM log JOIN task_run ON task_run.id = task_run_id"
+    logged = recorded(workspace, logs)
+    assert {name for name, _ in logged} >= {f"{stage}@toy" for stage in STAGES}
+    assert ("ingest@toy", "toy: 600 rows of real data") in logged
+    assert workspace.processes() == []
+
+
+def test_dvc_shows_metrics_and_plots(workspace):
+    shown = json.loads(workspace.run("dvc", "metrics", "show", "--json"))
+    assert shown[""]["data"]["reports/toy/metrics.json"]["data"]["mean_roc_auc"] > 0.8
+    plots = json.loads(workspace.run("dvc", "plots", "show", "--json"))["data"]
+    assert len(plots) == 4
+    assert '"field": "false_positive_rate"' in json.dumps(plots["reports/toy/plots/roc.csv"])
+
+
+def test_a_rerun_registers_nothing_and_a_failed_crawl_does_not_stop_it(workspace):
+    with workspace.params() as params:
+        params["crawl"] = ["<b>no link</b>"]
+    log = workspace.run(*FLOW, "toy")
+    with workspace.params() as params:
+        params["crawl"] = []
+    assert stages_that_ran(log) == []
+    assert not workspace.decision()["registered"]
+    assert "Nothing new" in last_summary(workspace)
+    assert r"\<b\>no link\<\/b\>" in last_summary(workspace)
+
+
+def test_a_training_setting_recomputes_no_features(workspace):
+    with workspace.params() as params:
+        params["tasks"]["toy"]["train"]["epochs"] = 5
+    assert stages_that_ran(workspace.run(*FLOW)) == ["train", "evaluate"]
+    assert workspace.decision()["registered"]
+    assert "| Candidate | Champion |" in last_summary(workspace)
+    assert f"/runs/{workspace.decision()['run_id']})" in last_summary(workspace)
+
+
+@pytest.mark.parametrize(
+    ("modules", "stages"),
+    [
+        (["runtime/normalise.py"], ["clean", "vectors", "features", "evaluate"]),
+        (["serving/app.py", "sources/danmaku/crawler.py", "sources/spreadsheet.py"], []),
+    ],
+)
+def test_an_edit_concerns_exactly_the_stages_that_use_the_code(workspace, modules, stages):
+    originals = {workspace.code / name: (workspace.code / name).read_bytes() for name in modules}
+    for path, original in originals.items():
+        path.write_bytes(original + b"EDITED = True\n")
+    changed = changed_stages(workspace)
+    for path, original in originals.items():
+        path.write_bytes(original)
+    assert changed == {f"{stage}@toy" for stage in stages}
+
+
+def test_a_failing_stage_ends_the_run_with_its_cause_and_a_non_zero_exit(workspace):
+    table = workspace.folder / "toy.csv"
+    table.rename(table.with_suffix(".away"))
+    log = workspace.run(*FLOW, fails=True)
+    table.with_suffix(".away").rename(table)
+    assert log.splitlines()[-1].startswith("Error: ingest@toy failed: The source 'toy' has no file")
+    assert "Traceback" not in log
+    assert "validate@toy" not in log
+    workspace.run("dvc", "repro")
+    assert not workspace.decision()["registered"]
+
+
+def test_an_experiment_never_promotes_not_even_through_the_next_run(workspace):
+    workspace.commit()
+    champion = workspace.decision()["champion"]
+    workspace.run("dvc", "exp", "run", "-S", "tasks.toy.train.epochs=8")
+    assert workspace.decision()["decision"] == "experiment"
+    workspace.run("dvc", "repro")
+    assert workspace.decision()["champion"] == champion
