@@ -1,9 +1,12 @@
 """One deployment of the retraining flow for each task. `tonegate up` runs this."""
 
+from typing import cast
+
 import tonegate  # noqa: F401  (switches Prefect's telemetry off before Prefect is imported)
 
 # isort: split
 from prefect import serve
+from prefect.deployments.runner import RunnerDeployment
 from retrain import retrain
 
 from tonegate.config import load_params
@@ -19,4 +22,4 @@ if __name__ == "__main__":
         for name, task in load_params().tasks.items()
     ]
     # One run at a time. A limit that the server kept would stay taken after a crash.
-    serve(*deployments, limit=1, print_starting_message=False)
+    serve(*cast(list[RunnerDeployment], deployments), limit=1, print_starting_message=False)

@@ -67,7 +67,7 @@ def test_a_training_setting_recomputes_no_features(workspace):
     assert stages_that_ran(workspace.run(*FLOW)) == ["train", "evaluate"]
     assert workspace.decision()["registered"]
     assert "| Candidate | Champion |" in last_summary(workspace)
-    assert f"/runs/{workspace.decision()['run_id']})" in last_summary(workspace)
+    assert f"/runs/{workspace.decision()['run_id']}" in last_summary(workspace)
 
 
 @pytest.mark.parametrize(
@@ -106,3 +106,12 @@ def test_an_experiment_never_promotes_not_even_through_the_next_run(workspace):
     assert workspace.decision()["decision"] == "experiment"
     workspace.run("dvc", "repro")
     assert workspace.decision()["champion"] == champion
+
+
+def test_nor_does_one_that_stopped_before_the_register_stage(workspace):
+    workspace.run("dvc", "exp", "run", "-S", "tasks.toy.train.epochs=7", "settings")
+    workspace.run("dvc", "repro")
+    assert (workspace.decision()["registered"], workspace.decision()["decision"]) == (
+        True,
+        "experiment",
+    )

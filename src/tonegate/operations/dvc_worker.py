@@ -15,15 +15,22 @@ import shlex
 import sys
 import traceback
 from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
+import dvc.dvcfile
 import dvc.stage.run
 import networkx
 import psutil
 from dvc.lock import LockError
 from dvc.repo import Repo
+from dvc.utils.serialize import dumps_yaml, parse_yaml_for_update
+
+from tonegate.files import replacing
 
 _run_in_shell = dvc.stage.run._run
+_last_written: dict[str, Any] = {}
 
 
 class CommandFailed(Exception):
@@ -34,9 +41,6 @@ def _run_here(executable: str | None, command: str, **options: Any) -> None:
     if not command.startswith("python -m tonegate."):
         _run_in_shell(executable, command, **options)
         return
-    # DVC records the code that is on disk now, so that is the code which has to run.
-    for name in [name for name in sys.modules if name.partition(".")[0] == "tonegate"]:
-        del sys.modules[name]
     arguments, sys.argv = sys.argv, shlex.split(command)[2:]
     try:
         runpy.run_module(sys.argv[0], run_name="__main__")
@@ -48,15 +52,37 @@ def _run_here(executable: str | None, command: str, **options: Any) -> None:
         raise CommandFailed(f"{type(error).__name__}: {error}") from None
     finally:
         sys.argv = arguments
-        gc.collect()
+        _forget_stage()
+
+
+def _forget_stage() -> None:
+    # DVC records the code that is on disk as a stage runs, so each stage imports it afresh.
+    for name in [name for name in sys.modules if name.partition(".")[0] == "tonegate"]:
+        del sys.modules[name]
+    gc.collect()
+    # What is left is the libraries, which later collections need not walk through again.
+    gc.freeze()
+
+
+@contextmanager
+def _modify_yaml(path: str, fs: object = None) -> Iterator[Any]:
+    """As DVC's own, but it writes whole or not at all, and does not parse what it wrote itself."""
+    text = Path(path).read_text("utf-8") if Path(path).is_file() else ""
+    data = _last_written.pop(text, None) or parse_yaml_for_update(text, path)
+    yield data
+    text = dumps_yaml(data)
+    with replacing(Path(path)) as partial:
+        partial.write_text(text, "utf-8")
+    _last_written.clear()
+    _last_written[text] = data
 
 
 def _graph(repo: Repo) -> dict[str, list[str]]:
     """Each stage's direct prerequisites, in an order in which the stages can run."""
-    graph = repo.index.graph
+    graph = networkx.transitive_reduction(repo.index.graph)
     return {
-        stage.addressing: [before.addressing for before in graph.successors(stage)]
-        for stage in networkx.dfs_postorder_nodes(graph)
+        stage.addressing: sorted(before.addressing for before in graph.successors(stage))
+        for stage in networkx.dfs_postorder_nodes(repo.index.graph)
     }
 
 
@@ -81,7 +107,10 @@ def _answer(stage: str) -> dict[str, Any]:
 
 
 def main(mark: str) -> None:
+    # Neither is public, which is one reason why pyproject.toml pins DVC's minor version.
     dvc.stage.run._run = _run_here
+    dvc.dvcfile.modify_yaml = _modify_yaml
+    _forget_stage()
     logging.getLogger("dvc").setLevel(logging.WARNING)
     while request := sys.stdin.readline():
         reply = _answer(request.strip()) | {"memory": psutil.Process().memory_info().rss}

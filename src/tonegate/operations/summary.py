@@ -59,7 +59,7 @@ class Summary:
             yield _bullets(details)
             yield "\n".join(_score_table(outcome))
         run = f"experiments/{outcome['experiment_id']}/runs/{outcome['run_id']}"
-        yield f"[The run in MLflow]({self._mlflow}/#/{run})"
+        yield f"[The run in MLflow]({self._mlflow}/#/{run}?workflowType=machine_learning)"
 
 
 def _score_table(outcome: Outcome) -> Iterator[str]:

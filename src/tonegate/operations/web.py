@@ -85,6 +85,7 @@ def _mlflow_app() -> Any:
     # SameOriginOnly is stricter than MLflow's own checks, which trust every page on localhost.
     os.environ["MLFLOW_SERVER_DISABLE_SECURITY_MIDDLEWARE"] = "true"
     os.environ["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"
+    os.environ["MLFLOW_ENABLE_AI_GATEWAY"] = "false"
     with store_errors(store):
         connect(store.uri)
         from mlflow.server import constants, handlers
@@ -92,8 +93,11 @@ def _mlflow_app() -> Any:
         os.environ[constants.BACKEND_STORE_URI_ENV_VAR] = store.uri
         os.environ[constants.ARTIFACT_ROOT_ENV_VAR] = str(store.artifacts)
         handlers.initialize_backend_stores(store.uri, store.uri, store.artifacts)
+    from mlflow.server.assistant.api import assistant_router
     from mlflow.server.fastapi_app import create_fastapi_app
 
+    # The assistant looks for language models to call, and runs shell commands for them.
+    assistant_router.routes.clear()
     return create_fastapi_app()
 
 
