@@ -32,7 +32,10 @@ class CoGateLstm(Network):
         if options.frozen is not None:
             self.frozen = frozen_part(encoder, options.frozen, self.pad_id)
             hidden = encoder.config.hidden_size
-            self.sentence_norm = nn.Sequential(nn.LayerNorm(hidden), nn.Dropout(options.dropout))
+            # Hiding the whole vector half the time makes the token path learn on its own.
+            self.sentence_norm = nn.Sequential(
+                nn.LayerNorm(hidden), nn.Dropout(options.dropout), nn.Dropout1d(0.5)
+            )
             self.sentence_to_tokens = nn.Linear(hidden, size)
             nn.init.normal_(self.sentence_to_tokens.weight, std=0.002)
             self.sentence_to_head = nn.Sequential(nn.Linear(hidden, width), nn.ReLU())
