@@ -4,6 +4,7 @@ import argparse
 import sys
 from typing import Any
 
+import httpx
 from prefect import Flow
 from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
@@ -27,6 +28,13 @@ def run_by_hand(flow: Flow[..., Any]) -> None:
                 state = flow(tasks, return_state=True)
             except KeyboardInterrupt:
                 sys.exit(130)
+            except (httpx.HTTPError, RuntimeError) as error:
+                if not any(isinstance(e, httpx.HTTPError) for e in (error, error.__cause__)):
+                    raise
+                raise TonegateError(
+                    f"Prefect's server at {url} failed. Check that it runs, and that its disk "
+                    "is not full."
+                ) from error
             finally:
                 # Logs and the states of tasks are sent in the background, and the server may stop.
                 APILogWorker.drain_all(timeout=10)
