@@ -60,8 +60,9 @@ tasks:
     network: cogate_lstm
     encoder: sentence-transformers/all-MiniLM-L6-v2
     split: &toxicity_split {validation_share: 0.15}
-    smote: {ratio: 0.15}
-    train: {epochs: 4, learning_rate: 0.002, token_dropout: 0.05}
+    augment: {bury: 0.1}
+    smote: {ratio: 0.2}
+    train: {epochs: 2, table_learning_rate: 0.001}
     evaluate: &toxicity_evaluation
       two_class: [toxic]
       behaviour: data/behaviour/toxicity.csv
@@ -122,11 +123,19 @@ tasks:
         optional: true
         terms: SemEval-2021 task 5, CC0
     network: gated_cnn
-    teacher: {hub: unitary/toxic-bert, weight: 0.4}
+    teacher: {hub: unitary/toxic-bert}
     split: *toxicity_split
     augment: {disguise: 0.3, bury: 0.15}
-    smote: {enabled: false}
-    train: {epochs: 4, learning_rate: 0.002, focal_gamma: 0, token_dropout: 0.05, int8_weights: true}
+    smote: {ratio: 0.15}
+    train:
+      epochs: 5
+      patience: 5
+      table_learning_rate: 0.0006
+      focal_gamma: 0
+      teacher_weight: 0.25
+      temperature: 2.5
+      token_dropout: 0.05
+      int8_weights: true
     evaluate: *toxicity_evaluation
     schedule: "0 5 * * *"
 
@@ -145,7 +154,7 @@ tasks:
     network: gated_cnn
     encoder: google-bert/bert-base-chinese
     window: 64
-    teacher: {task: danmaku, weight: 0.5}
+    teacher: {task: danmaku}
     smote: {enabled: false}
     train: {epochs: 5, batch_size: 128, learning_rate: 0.002, focal_gamma: 0, int8_weights: true}
     evaluate: *danmaku_evaluation

@@ -17,7 +17,7 @@ TASK = {"labels": ["spam"], "sources": {"own": {"path": "own.csv"}}, "network": 
     [
         ({"train": {"epoch": 3}}, "unknown key tasks.t.train.epoch. Did you mean 'epochs'?"),
         ({"train": {"epochs": "many"}}, "tasks.t.train.epochs: Input should be a valid integer"),
-        ({"architecture": {"filters": 3}}, "unknown key tasks.t.architecture.filters"),
+        ({"architecture": {"filters": 3}}, "tasks.t.architecture.filters: this key belongs"),
         ({"network": "lstm", "architecture": {"gate": "mlp"}}, "'lstm' is not one of cogate_lstm"),
         ({"decisions": {"labels": {"spa": {}}}}, "'spa' is not one of the labels spam"),
         ({"kind": "multi_class"}, "at least two labels"),

@@ -93,9 +93,6 @@ class Teacher(Section):
     model: str | None = None
     hub: str | None = None
     max_tokens: Annotated[int, Field(gt=2, lt=512)] = 128
-    # The teacher's share of the target where a row has a label too.
-    weight: Annotated[float, Field(ge=0, le=1)] = 0.5
-    temperature: PositiveFloat = 1.0
 
     @model_validator(mode="after")
     def _names_one(self) -> Self:
@@ -119,11 +116,15 @@ class Training(Section):
     patience: PositiveInt = 2
     batch_size: PositiveInt = 64
     learning_rate: PositiveFloat = 2e-3
+    table_learning_rate: PositiveFloat = 2e-3
     encoder_learning_rate: PositiveFloat = 4e-5
     weight_decay: NonNegativeFloat = 0.01
     # Focal loss. Both at zero give plain cross-entropy.
     focal_gamma: NonNegativeFloat = 1.0
     rare_label_weight: Annotated[float, Field(ge=0, le=1)] = 0.25
+    # Distillation: the teacher's share of the loss, and how far both sides' scores are softened.
+    teacher_weight: Annotated[float, Field(ge=0, le=1)] = 0.5
+    temperature: PositiveFloat = 2.0
     token_dropout: Rate = 0.0
     int8_weights: bool = False
 
@@ -288,7 +289,10 @@ def _describe(error: ValidationError) -> str:
         fault = faults[0]
     place = ".".join(map(str, fault["loc"])) or "the file"
     if fault["type"] == "extra_forbidden":
-        close = difflib.get_close_matches(str(fault["loc"][-1]), _keys(Section), n=1)
+        key = str(fault["loc"][-1])
+        if key in _keys(Section):
+            return f"{place}: this key belongs elsewhere. See docs/settings.md."
+        close = difflib.get_close_matches(key, _keys(Section), n=1)
         return f"unknown key {place}." + (f" Did you mean '{close[0]}'?" if close else "")
     seen = "" if isinstance(fault["input"], dict) else f" (found {fault['input']!r})"
     return f"{place}: {fault['msg'].removeprefix('Value error, ')}{seen}."

@@ -70,8 +70,7 @@ def _by_stage(task: Task) -> dict[str, dict[str, Any]]:
             "teacher_files": teacher and [_digest(teacher.model), _stamp(teacher.hub)],
         },
         "smote": pick("labels", "smote") | {"seed": task.train.seed},
-        "train": pick("labels", "kind", "network", "architecture", "train", "decisions")
-        | encoder,
+        "train": pick("labels", "kind", "network", "architecture", "train", "decisions") | encoder,
         "evaluate": pick("evaluate", "sources") | {"checks": _checksum(task.evaluate.behaviour)},
     }
 

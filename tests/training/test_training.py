@@ -166,8 +166,8 @@ def test_a_hub_teacher_teaches_the_labels_that_it_shares(encoder, tmp_path):
     teacher = tiny_bert(tmp_path / "teacher", BertForSequenceClassification, **names)
     run_task(toy_task(encoder, teacher={"hub": str(teacher)}), stages=TO_BUNDLE[:5])
     snapshot = Snapshot.load(Path("data/work/toy/features"))
-    changed = (snapshot.targets != snapshot.labels)[~snapshot.is_validation]
-    assert changed[:, 1].all() and not changed[:, 0].any()
+    is_taught = ~np.isnan(snapshot.teacher)
+    assert (is_taught[:, 1] == ~snapshot.is_validation).all() and not is_taught[:, 0].any()
 
 
 def test_a_task_starts_from_an_int8_bundle(encoder, monkeypatch):

@@ -28,10 +28,10 @@ def disguised_copies(texts: list[str], settings: Augment) -> tuple[list[int], li
 
 
 def buried_copies(
-    texts: list[str], targets: NDArray[np.float32], settings: Augment
+    texts: list[str], scores: NDArray[np.float32], settings: Augment
 ) -> tuple[list[int], list[str]]:
     """Short rows amid harmless text. Harmless rows are buried too, or length would tell."""
-    harmless = np.flatnonzero(np.nan_to_num(targets, nan=1).max(axis=1) < 0.02)
+    harmless = np.flatnonzero(np.nan_to_num(scores, nan=1).max(axis=1) < 0.02)
     padding = [texts[row] for row in harmless if len(texts[row]) <= _LONGEST_PADDING]
     rows, copies = [], []
     for row, text in enumerate(texts if settings.bury and padding else []):

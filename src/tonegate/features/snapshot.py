@@ -15,7 +15,7 @@ from tonegate.runtime.windows import Integers, Windows
 class Snapshot:
     # By example: training rows, then their copies, then validation rows.
     labels: NDArray[np.float32]
-    targets: NDArray[np.float32]
+    teacher: NDArray[np.float32]
     is_copy: NDArray[np.bool_]
     is_validation: NDArray[np.bool_]
     # By window.
@@ -42,7 +42,7 @@ class Snapshot:
 
     @cached_property
     def first_windows(self) -> Integers:
-        return self.window_counts.cumsum() - self.window_counts
+        return np.searchsorted(self.owners, np.arange(len(self.labels)))
 
     def frozen_of(self, window: int) -> NDArray[np.float16]:
         return self.frozen[self.frozen_ends[window - 1] if window else 0 : self.frozen_ends[window]]

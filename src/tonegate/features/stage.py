@@ -1,4 +1,4 @@
-"""The features stage: token windows, targets, and the output of the network's frozen part."""
+"""The features stage: token windows, teachers' logits, and the output of the network's frozen part."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -17,6 +17,7 @@ from tonegate.features.hub import checkpoint_revision
 from tonegate.networks.encoder import frozen_part
 from tonegate.prepare.rows import label_matrix, read_rows
 from tonegate.runtime.bundle import read_windower
+from tonegate.runtime.classifier import probabilities
 from tonegate.runtime.windows import Integers, Windower, Windows, length_batches
 from tonegate.workspace import TaskPaths
 
@@ -24,12 +25,13 @@ from tonegate.workspace import TaskPaths
 def features(task: Task, params: Params) -> None:
     paths = TaskPaths(task.name)
     training, validation = (read_rows(paths.split, part) for part in ("train", "validation"))
-    targets = _targets(training, task, params)
-    has_target = ~np.isnan(targets).all(axis=1)
-    training, targets = training[has_target], targets[has_target]
+    labels, taught = label_matrix(training, task.labels), _teacher_logits(training, task, params)
+    strongest = np.fmax(labels, probabilities(taught, task.kind))
+    has_target = ~np.isnan(strongest).all(axis=1)
+    training, taught, strongest = training[has_target], taught[has_target], strongest[has_target]
     texts = training["text"].tolist()
     disguised, disguised_texts = disguised_copies(texts, task.augment)
-    buried, buried_texts = buried_copies(texts, targets, task.augment)
+    buried, buried_texts = buried_copies(texts, strongest, task.augment)
     repeats = training["source"].map({name: s.repeat for name, s in task.sources.items()})
     repeated = np.repeat(np.arange(len(texts)), repeats.fillna(1).to_numpy(int) - 1).tolist()
     origins = [*range(len(texts)), *disguised, *buried, *repeated]
@@ -41,7 +43,7 @@ def features(task: Task, params: Params) -> None:
     frozen = _frozen_features(windows, windower, task, params)
     arrays = {
         "labels": label_matrix(described, task.labels),
-        "targets": np.concatenate([targets[origins], label_matrix(validation, task.labels)]),
+        "teacher": np.pad(taught[origins], ((0, len(validation)), (0, 0)), constant_values=np.nan),
         "is_copy": (position >= len(texts)) & (position < len(origins)),
         "is_validation": position >= len(origins),
         "frozen_ends": np.cumsum(list(map(len, frozen)), dtype=np.int64),
@@ -58,19 +60,17 @@ def features(task: Task, params: Params) -> None:
         file.writelines(rows.tobytes() for rows in frozen)
 
 
-def _targets(rows: pd.DataFrame, task: Task, params: Params) -> NDArray[np.float32]:
-    """The labels, mixed with the teacher's scores. Where only one is known, that one."""
+def _teacher_logits(rows: pd.DataFrame, task: Task, params: Params) -> NDArray[np.float32]:
     labels = label_matrix(rows, task.labels)
     if task.teacher is None:
-        return labels
-    from tonegate.features.teachers import teacher_scores
+        return np.full_like(labels, np.nan)
+    from tonegate.features.teachers import teacher_logits
 
-    taught = teacher_scores(rows["text"].tolist(), task.teacher, task, params)
-    # Corrections are the user's last word, so no teacher softens them.
+    logits = teacher_logits(rows["text"].tolist(), task.teacher, task, params)
+    # Corrections are no source of the task's, so the user's last word is never softened.
     is_taught = rows["source"].isin([name for name, s in task.sources.items() if s.taught])
-    weights = is_taught.to_numpy(np.float32) * np.float32(task.teacher.weight)
-    mixed = labels + weights[:, None] * (taught - labels)
-    return np.where(np.isnan(mixed), np.fmax(labels, taught), mixed)
+    logits[~is_taught.to_numpy()[:, None] & ~np.isnan(labels)] = np.nan
+    return logits
 
 
 def _frozen_features(

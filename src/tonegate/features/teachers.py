@@ -16,7 +16,7 @@ from tonegate.features.device import BATCH_TOKENS, best_device, fast_dtype
 from tonegate.features.hub import checkpoint_folder, checkpoint_revision
 from tonegate.loading import locate
 from tonegate.runtime.bundle import read_manifest, read_windower
-from tonegate.runtime.classifier import pool_windows, probabilities
+from tonegate.runtime.classifier import pool_windows
 from tonegate.runtime.errors import TonegateError
 from tonegate.runtime.windows import length_batches
 from tonegate.workspace import TaskPaths
@@ -24,7 +24,7 @@ from tonegate.workspace import TaskPaths
 Scorer = Callable[[list[str]], Sequence[Rows]]
 
 
-def teacher_scores(
+def teacher_logits(
     texts: list[str], teacher: Teacher, task: Task, params: Params
 ) -> NDArray[np.float32]:
     """A column for each of the task's labels; NaN for a label or text that the teacher skips."""
@@ -34,14 +34,14 @@ def teacher_scores(
         labels = [str(names[index]) for index in range(len(names))]
         recipe = {"teacher": checkpoint_revision(teacher.hub), "max_tokens": teacher.max_tokens}
         make_scorer = partial(_hub_scorer, teacher.hub, teacher.max_tokens)
-        exclusive, address = task.kind == "multi_class", params.ray_address
+        address = params.ray_address
     else:
         folder = locate(teacher.model)[0] if teacher.model else TaskPaths(teacher.task or "").bundle
         manifest = read_manifest(folder)
         labels, recipe = manifest.labels, {"teacher": manifest.digest}
         make_scorer = partial(_bundle_scorer, folder)
         # The bundle lies on this machine alone.
-        exclusive, address = manifest.kind == "multi_class", None
+        address = None
     shared = [label for label in task.labels if label in labels]
     if not shared or (task.kind == "multi_class" and set(labels) != set(task.labels)):
         raise TonegateError(
@@ -51,12 +51,11 @@ def teacher_scores(
     cache = FeatureCache(params.cache / "features", recipe)
     keys = content_keys(text.encode() for text in texts)
     cache.fill(keys, lambda rows: [texts[row] for row in rows], make_scorer, "teacher", address)
-    logits = np.concatenate([cache[key] for key in keys], dtype=np.float32) / teacher.temperature
-    taught = probabilities(logits, "multi_class" if exclusive else "multi_label")
-    scores = np.full((len(texts), len(task.labels)), np.nan, np.float32)
+    taught = np.concatenate([cache[key] for key in keys])
+    logits = np.full((len(texts), len(task.labels)), np.nan, np.float32)
     for label in shared:
-        scores[:, task.labels.index(label)] = taught[:, labels.index(label)]
-    return scores
+        logits[:, task.labels.index(label)] = taught[:, labels.index(label)]
+    return logits
 
 
 def _hub_scorer(name: str, max_tokens: int) -> Scorer:

@@ -14,6 +14,7 @@ from tonegate.networks.options import CoGateLstmOptions
 _ALPHABET = 256
 _LONGEST_TOKEN = 12
 _CHARACTER_WIDTH = 16
+_SENTENCE_GAIN = 4
 
 
 class CoGateLstm(Network):
@@ -32,12 +33,7 @@ class CoGateLstm(Network):
         if options.frozen is not None:
             self.frozen = frozen_part(encoder, options.frozen, self.pad_id)
             hidden = encoder.config.hidden_size
-            # Hiding the whole vector half the time makes the token path learn on its own.
-            self.sentence_norm = nn.Sequential(
-                nn.LayerNorm(hidden), nn.Dropout(options.dropout), nn.Dropout1d(0.5)
-            )
             self.sentence_to_tokens = nn.Linear(hidden, size)
-            nn.init.normal_(self.sentence_to_tokens.weight, std=0.002)
             self.sentence_to_head = nn.Sequential(nn.Linear(hidden, width), nn.ReLU())
             pooled += width
         self.gated = Gated(options.gate, size)
@@ -68,9 +64,10 @@ class CoGateLstm(Network):
         if self.table is not None:
             parts.append(self.table(ids))
         if frozen is not None:
-            sentence = self.sentence_norm(frozen)
+            # At unit length, like the word vectors. Longer, it drowns the tokens that it joins.
+            sentence = self.dropout(functional.normalize(frozen, dim=-1))
             parts.append(self.sentence_to_tokens(sentence) * mask[..., None])
-            pooled.append(self.sentence_to_head(sentence[:, 0]))
+            pooled.append(self.sentence_to_head(sentence[:, 0] * _SENTENCE_GAIN))
         states = self.dropout(self.gated(sum(parts[1:], parts[0])))
         for depth, lstm in enumerate(self.lstms):
             states = lstm(states, mask) + states if depth else lstm(states, mask)

@@ -14,8 +14,12 @@ class GatedCnn(Network):
     def __init__(self, options: GatedCnnOptions, blueprint: Blueprint, encoder: Any) -> None:
         super().__init__()
         self.pad_id, self.dilations = blueprint.pad_id, options.dilations
-        self.table = nn.Embedding(blueprint.vocabulary, options.dimension)
-        self.gated = Gated(options.gate, options.dimension)
+        self.table = nn.Embedding(blueprint.vocabulary, options.table_width)
+        # What it learns about pretrained vectors holds for words that training never saw.
+        self.per_token = nn.Sequential(
+            nn.Linear(options.table_width, options.dimension),
+            Gated(options.gate, options.dimension),
+        )
         self.dropout = nn.Dropout(options.dropout)
         self.convolutions = nn.ModuleList(
             nn.Linear(3 * (options.channels if depth else options.dimension), options.channels)
@@ -29,14 +33,14 @@ class GatedCnn(Network):
         )
 
     def start_from(self, pretrained: Pretrained) -> None:
-        fill_from_components(self.table, pretrained.tables["pretrained"], spread=0.3)
+        fill_from_components(self.table, pretrained.tables["pretrained"], spread=0.5)
 
     def represent(self, ids: Tensor, frozen: Tensor | None) -> Tensor:
         if torch.onnx.is_in_onnx_export():
-            # Gating the whole table is constant, so the runtime does it once, on loading.
-            states = torch.embedding(self.gated(self.table.weight), ids)
+            # On the whole table this is a constant, so the runtime does it once, on loading.
+            states = torch.embedding(self.per_token(self.table.weight), ids)
         else:
-            states = self.gated(self.table(ids))
+            states = self.per_token(self.table(ids))
         mask = (ids != self.pad_id)[..., None].to(states.dtype)
         states = states * mask
         if self.training:

@@ -91,6 +91,7 @@ class AlbertCrnnOptions(NetworkOptions):
 
 
 class GatedCnnOptions(NetworkOptions):
+    table_width: PositiveInt = 256
     dimension: PositiveInt = 128
     gate: Gate = "cosine"
     channels: PositiveInt = 96

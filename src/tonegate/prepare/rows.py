@@ -34,7 +34,7 @@ def label_columns(labels: Sequence[str]) -> list[str]:
 
 
 def label_matrix(rows: pd.DataFrame, labels: Sequence[str]) -> NDArray[np.float32]:
-    return rows[label_columns(labels)].to_numpy(np.float32, copy=True)
+    return np.array(rows[label_columns(labels)], np.float32)
 
 
 def read_rows(folder: Path, part: str | None = None) -> pd.DataFrame:

@@ -78,7 +78,7 @@ class Classifier:
         if self._multi_label:
             return scores >= np.array(self.manifest.thresholds, np.float32)
         winners = scores.argmax(axis=1)[:, None] == np.arange(len(self.labels))
-        return np.logical_and(winners, ~np.isnan(scores))
+        return np.where(np.isnan(scores), False, winners)
 
     def decide(self, scores: Scores) -> list[list[str]]:
         return [list(compress(self.labels, row)) for row in self.flags(scores).tolist()]
@@ -135,16 +135,16 @@ def pool_windows(
         if kind == "multi_label":
             logits = np.maximum.reduceat(logits, firsts)
         else:
-            logits = np.add.reduceat(logits, firsts) / counts[:, None]
+            logits = np.add.reduceat(logits, firsts) / counts[:, None].astype(np.float32)
     pooled[owners] = logits
     return pooled
 
 
 def probabilities(logits: Scores, kind: bundle.Kind) -> Scores:
     if kind == "multi_label":
-        return np.reciprocal(1 + np.exp(np.minimum(-logits, 80)))
+        return np.asarray(1 / (1 + np.exp(np.minimum(-logits, 80))))
     weights = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return np.divide(weights, weights.sum(axis=1, keepdims=True))
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
 
 def _as_text(value: object) -> str:

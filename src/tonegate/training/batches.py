@@ -16,12 +16,13 @@ _BATCHES_SORTED_TOGETHER = 32
 
 @dataclass(frozen=True)
 class Batch:
-    """`ids`, `frozen` and `owners` have a row a window; `owners` points into `targets`."""
+    """`ids`, `frozen` and `owners` have a row a window; `owners` points into the others."""
 
     ids: Tensor
     frozen: Tensor | None
     owners: Tensor
-    targets: Tensor
+    labels: Tensor
+    teacher: Tensor
 
 
 class Batcher:
@@ -63,5 +64,6 @@ class Batcher:
             torch.from_numpy(self.windower.pad(snapshot.windows, windows)).to(self.device),
             frozen,
             torch.from_numpy(owners).to(self.device),
-            torch.from_numpy(snapshot.targets[rows]).to(self.device),
+            torch.from_numpy(snapshot.labels[rows]).to(self.device),
+            torch.from_numpy(snapshot.teacher[rows]).to(self.device),
         )

@@ -64,7 +64,8 @@ def _with_int8_weights(serialised: bytes) -> bytes:
             node = helper.make_node("DequantizeLinear", names, [tensor.name], axis=0)
             model.graph.node.insert(0, node)
             model.graph.initializer.remove(tensor)
-            model.graph.initializer.extend(map(numpy_helper.from_array, _quantise(weights), names))
+            for name, array in zip(names, _quantise(weights), strict=True):
+                model.graph.initializer.append(numpy_helper.from_array(np.asarray(array), name))
     return bytes(model.SerializeToString())
 
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from tonegate.config import Task
+from tonegate.config import Task, Training
 from tonegate.evaluation.metrics import roc_auc
 from tonegate.features.device import fast_dtype
 from tonegate.files import replacing
@@ -19,7 +19,7 @@ from tonegate.runtime.classifier import probabilities
 from tonegate.runtime.errors import TonegateError
 from tonegate.runtime.windows import Integers
 from tonegate.training.batches import Batch, Batcher
-from tonegate.training.losses import focal_loss, rare_label_weights
+from tonegate.training.losses import distillation_loss, focal_loss, rare_label_weights
 
 _WARM_UP = 0.06
 # Synthetic examples join every few steps, since a pass over a handful costs as much as a batch.
@@ -30,18 +30,10 @@ class Trainer:
     def __init__(self, network: Network, batcher: Batcher, pairs: pd.DataFrame, task: Task) -> None:
         self.network, self.batcher, self.pairs = network.to(batcher.device), batcher, pairs
         self.kind, self.settings = task.kind, task.train
-        snapshot = batcher.snapshot
-        targets = torch.from_numpy(snapshot.targets[batcher.training]).to(batcher.device)
+        targets = torch.from_numpy(batcher.snapshot.labels[batcher.training]).to(batcher.device)
         self.label_weights = rare_label_weights(targets, task.train.rare_label_weight)
         self.trainable = {n: p for n, p in network.named_parameters() if p.requires_grad}
-        slow = dict.fromkeys(network.encoder_parameters())
-        self.rates = [task.train.learning_rate, task.train.encoder_learning_rate]
-        groups = [[p for p in self.trainable.values() if p not in slow], list(slow)]
-        self.optimiser = torch.optim.AdamW(
-            [{"params": group} for group in groups],
-            weight_decay=task.train.weight_decay,
-            fused=True,
-        )
+        self.optimiser = _optimiser(network, task.train)
         steps = math.ceil(len(batcher.training) / task.train.batch_size)
         self.epochs = max(task.train.epochs, math.ceil(task.train.min_steps / steps))
         self.patience = math.ceil(task.train.patience * self.epochs / task.train.epochs)
@@ -76,7 +68,7 @@ class Trainer:
         """Logits and targets of the validation rows."""
         self.network.eval()
         groups = self.batcher.by_length(self.batcher.validation, self.settings.batch_size)
-        scored = [(self._logits(batch), batch.targets) for batch in map(self.batcher.batch, groups)]
+        scored = [(self._logits(batch), batch.labels) for batch in map(self.batcher.batch, groups)]
         logits, targets = zip(*scored, strict=True)
         return torch.cat(logits).cpu(), torch.cat(targets).cpu()
 
@@ -92,11 +84,12 @@ class Trainer:
         total = 0.0
         for step, rows in enumerate(tqdm(batches, desc=f"epoch {epoch}/{self.epochs}")):
             progress = (epoch - 1 + (step + 0.5) / len(batches)) / self.epochs
-            for group, rate in zip(self.optimiser.param_groups, self.rates, strict=True):
-                group["lr"] = rate * min(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
+            pace = min(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
+            for group in self.optimiser.param_groups:
+                group["lr"] = group["peak_rate"] * pace
             loss = self._real_loss(rows)
-            if len(chosen := pairs_at.get(step, [])):
-                loss = loss + self._synthetic_loss(self.pairs.iloc[chosen])
+            if step in pairs_at and len(self.pairs):
+                loss = loss + self._synthetic_loss(self.pairs.iloc[pairs_at[step]])
             self.optimiser.zero_grad()
             (loss / self.settings.batch_size).backward()
             torch.nn.utils.clip_grad_norm_(self.trainable.values(), 1.0, foreach=True)
@@ -108,18 +101,24 @@ class Trainer:
 
     def _real_loss(self, rows: Integers) -> Tensor:
         batch = self.batcher.batch(rows)
-        return self._loss(self._logits(batch), batch.targets).sum()
+        return self._loss(self._logits(batch), batch.labels, batch.teacher)
 
     def _synthetic_loss(self, pairs: pd.DataFrame) -> Tensor:
         """SMOTE: each pair's live representations and targets, mixed by the pair's weight."""
         batch = self.batcher.batch(np.concatenate([pairs["row"], pairs["neighbour"]]))
         share = torch.tensor(pairs["weight"].to_numpy()[:, None], device=self.batcher.device)
-        (first, second), (own, other) = self._represent(batch).chunk(2), batch.targets.chunk(2)
-        logits = self.network.head(first.lerp(second, share))
-        return self._loss(logits, own.lerp(other, share)).sum()
+        represented, labels, teacher = (
+            torch.lerp(*both.chunk(2), share)
+            for both in (self._represent(batch), batch.labels, batch.teacher)
+        )
+        return self._loss(self.network.head(represented), labels, teacher)
 
-    def _loss(self, logits: Tensor, targets: Tensor) -> Tensor:
-        return focal_loss(logits, targets, self.kind, self.settings.focal_gamma, self.label_weights)
+    def _loss(self, logits: Tensor, labels: Tensor, teacher: Tensor) -> Tensor:
+        settings = self.settings
+        own = focal_loss(logits, labels, self.kind, settings.focal_gamma, self.label_weights)
+        taught = distillation_loss(logits, teacher, self.kind, settings.temperature)
+        share = settings.teacher_weight * ~teacher.isnan().all(dim=1)
+        return own.lerp(taught, share).sum()
 
     def _represent(self, batch: Batch) -> Tensor:
         ids, special = batch.ids, self.batcher.windower.settings
@@ -136,7 +135,7 @@ class Trainer:
         by_window: Tensor = self.network.head(self._represent(batch))
         pooling = "amax" if self.kind == "multi_label" else "mean"
         owners = batch.owners[:, None].expand_as(by_window)
-        empty = torch.zeros_like(batch.targets)
+        empty = torch.zeros_like(batch.labels)
         return empty.scatter_reduce(0, owners, by_window, pooling, include_self=False)
 
     def _validate(self) -> dict[str, float]:
@@ -152,3 +151,17 @@ class Trainer:
             "validation_loss": focal_loss(logits, targets, self.kind).mean().item(),
             "validation_auc": float(np.mean(areas or [0.5])),
         }
+
+
+def _optimiser(network: Network, settings: Training) -> torch.optim.AdamW:
+    tables = (part.weight for part in network.modules() if isinstance(part, torch.nn.Embedding))
+    rates = {
+        **dict.fromkeys(network.parameters(), settings.learning_rate),
+        **dict.fromkeys(tables, settings.table_learning_rate),
+        **dict.fromkeys(network.encoder_parameters(), settings.encoder_learning_rate),
+    }
+    groups = [
+        {"peak_rate": rate, "params": [p for p in rates if rates[p] == rate and p.requires_grad]}
+        for rate in dict.fromkeys(rates.values())
+    ]
+    return torch.optim.AdamW(groups, weight_decay=settings.weight_decay, fused=True)

@@ -25,6 +25,13 @@ def focal_loss(
     return -(terms * known).sum(dim=1)
 
 
+def distillation_loss(logits: Tensor, teacher: Tensor, kind: Kind, temperature: float) -> Tensor:
+    """Hinton et al. 2015. Softened scores show how the teacher ranks even the easy rows."""
+    cooled = teacher / temperature
+    targets = cooled.softmax(dim=1) if kind == "multi_class" else cooled.sigmoid()
+    return focal_loss(logits / temperature, targets, kind) * temperature**2
+
+
 def rare_label_weights(targets: Tensor, power: float) -> Tensor:
     """1 for the commonest label, rising for the others as their rarity to this power."""
     counts = targets.nansum(dim=0).clamp(min=1)
