@@ -3,7 +3,7 @@ BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 export DVC_NO_ANALYTICS := 1
 
-.PHONY: run test lint
+.PHONY: run test lint ready-made
 
 run: .venv/installed
 	$(BIN)/python flows/retrain.py
@@ -18,6 +18,10 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+ready-made: .venv/installed
+	$(BIN)/python flows/retrain.py toxicity-fast danmaku-fast
+	$(BIN)/python scripts/package_ready_made.py
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

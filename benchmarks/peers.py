@@ -77,9 +77,8 @@ def compare_speed(task, contenders):
         rate, score = median(runs), make()
         reference = reference or rate
         single = median(seconds(score, [text]) for text in texts[-(60 if count else 1000) :])
-        print(
-            f"| {name} | {len(chosen)} | {rate:,.1f} | {rate / reference:,.1f} | {single * 1e3:.2f} |"
-        )
+        cells = f"{len(chosen)} | {rate:,.1f} | {rate / reference:,.1f} | {single * 1e3:.2f}"
+        print(f"| {name} | {cells} |")
     starts, peaks = [], []
     for _ in range(5):
         began = time.time()
@@ -144,9 +143,8 @@ def quality():
     trained = with_scores(tonegate.load(paths.bundle), test, paths.report / SCORES)
     training = read_rows(paths.split, "train")
     training = training[training["source"].str.startswith("jigsaw")]
-    print(
-        "\n| Rows | Peer | Its ROC-AUC | Model | ROC-AUC | Difference (95%) |\n|---|---|---|---|---|---|"
-    )
+    print("\n| Rows | Peer | Its ROC-AUC | Model | ROC-AUC | Difference (95%) |")
+    print("|---" * 6 + "|")
     for source in ("jigsaw", "kaggle-test", "cad-test", "hatecheck"):
         rows = one_a_group(trained[trained["source"] == source], task.labels)
         texts = rows["text"].tolist()

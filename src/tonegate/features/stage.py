@@ -1,4 +1,4 @@
-"""The features stage: token windows, teachers' logits, and the output of the network's frozen part."""
+"""The features stage: token windows, teachers' logits, and the frozen encoder's output."""
 
 from collections.abc import Callable, Sequence
 from functools import partial

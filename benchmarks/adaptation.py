@@ -1,0 +1,58 @@
+"""Adapting a model to a forum's decisions, against training from nothing and against not adapting.
+
+    python benchmarks/adaptation.py BASE data/raw/cad/cad_v1_1_train.tsv
+
+The forum is the first 8,000 rows of a CAD file that BASE was not trained on. The test is CAD's.
+"""
+
+import contextlib
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import yaml
+
+import tonegate
+from tonegate.evaluation.bootstrap import paired_difference
+from tonegate.evaluation.metrics import roc_auc
+from tonegate.prepare.rows import read_rows
+from tonegate.stages import run_stage
+from tonegate.workspace import TaskPaths
+
+DECISIONS = 8000
+STAGES = ["ingest", "clean", "split", "vectors", "features", "smote", "train"]
+
+
+def main(base, decisions):
+    classifier, decisions = tonegate.load(base), Path(decisions).resolve()
+    test = {"path": str(decisions.with_name("cad_v1_1_test.tsv")), "format": "cad", "role": "test"}
+    sources = {"forum": {"path": "./forum.tsv", "format": "cad"}, "cad-test": test}
+    scratch = {"labels": ["removed"], "sources": sources, "network": "gated_cnn"}
+    adapted = scratch | {"base": str(classifier.folder.resolve())}
+    tasks = {"from-nothing": scratch, "adapted": adapted | {"train": {"learning_rate": 0.0005}}}
+    with TemporaryDirectory() as folder, contextlib.chdir(folder):
+        lines = decisions.read_bytes().splitlines(keepends=True)
+        Path("forum.tsv").write_bytes(b"".join(lines[: DECISIONS + 1]))
+        Path("params.yaml").write_text(yaml.safe_dump({"tasks": tasks}))
+        run_stage("settings")
+        for name in tasks:
+            start = time.perf_counter()
+            for stage in STAGES:
+                run_stage(stage, name)
+            print(f"{name} took {time.perf_counter() - start:.0f} s")
+        rows = read_rows(TaskPaths("adapted").split, "test").query("source == 'cad-test'")
+        rows = rows.drop_duplicates("key")
+        models = {"unadapted": classifier} | {n: tonegate.load(TaskPaths(n).bundle) for n in tasks}
+        scores = {name: model.scores(rows["text"])[:, 0] for name, model in models.items()}
+    truth = rows["label_removed"].to_numpy()
+    for name, own in scores.items():
+        lead, _ = paired_difference(truth, scores["adapted"], own)
+        print(
+            f"{name}: ROC-AUC {roc_auc(truth, own):.3f}; the adapted model leads by "
+            f"{lead['value']:+.3f} ({lead['low']:+.3f} to {lead['high']:+.3f})"
+        )
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
