@@ -96,7 +96,7 @@ tasks:
         <<: *model_labelled
         path: danmaku/tencent/model_labelled.csv
         hold_out: {video: [脱口秀大会第五季第十期上]}
-      written:
+      written: &written_danmaku
         <<: *written
         path: ./data/written/danmaku.csv
         label_column: label
@@ -123,13 +123,14 @@ tasks:
         optional: true
         terms: SemEval-2021 task 5, CC0
     network: gated_cnn
+    architecture: {channels: 128}
     teacher: {hub: unitary/toxic-bert}
     split: *toxicity_split
-    augment: {disguise: 0.3, bury: 0.15}
+    augment: {disguise: 0.25, bury: 0.7}
     smote: {ratio: 0.15}
     train:
-      epochs: 5
-      patience: 5
+      epochs: 4
+      patience: 4
       table_learning_rate: 0.0006
       focal_gamma: 0
       teacher_weight: 0.25
@@ -145,6 +146,7 @@ tasks:
     language: zh
     sources:
       <<: *danmaku_sources
+      written: {<<: *written_danmaku, repeat: 8}
       unlabelled:
         path: danmaku_text/*.txt
         role: unlabelled
@@ -154,8 +156,16 @@ tasks:
     network: gated_cnn
     encoder: google-bert/bert-base-chinese
     window: 64
+    architecture: {channels: 160, dilations: [1, 2, 4]}
     teacher: {task: danmaku}
     smote: {enabled: false}
-    train: {epochs: 5, batch_size: 128, learning_rate: 0.002, focal_gamma: 0, int8_weights: true}
+    train:
+      epochs: 7
+      patience: 7
+      batch_size: 128
+      table_learning_rate: 0.001
+      focal_gamma: 0
+      teacher_weight: 0.7
+      int8_weights: true
     evaluate: *danmaku_evaluation
     schedule: "0 6 * * 0"

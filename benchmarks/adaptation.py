@@ -26,8 +26,9 @@ STAGES = ["ingest", "clean", "split", "vectors", "features", "smote", "train"]
 
 def main(base, decisions):
     classifier, decisions = tonegate.load(base), Path(decisions).resolve()
-    test = {"path": str(decisions.with_name("cad_v1_1_test.tsv")), "format": "cad", "role": "test"}
-    sources = {"forum": {"path": "./forum.tsv", "format": "cad"}, "cad-test": test}
+    forum = {"path": "./forum.tsv", "format": "cad", "labels": ["removed"]}
+    test = forum | {"path": str(decisions.with_name("cad_v1_1_test.tsv")), "role": "test"}
+    sources = {"forum": forum, "cad-test": test}
     scratch = {"labels": ["removed"], "sources": sources, "network": "gated_cnn"}
     adapted = scratch | {"base": str(classifier.folder.resolve())}
     tasks = {"from-nothing": scratch, "adapted": adapted | {"train": {"learning_rate": 0.0005}}}

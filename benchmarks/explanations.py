@@ -9,6 +9,7 @@ import json
 import re
 import sys
 import time
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -65,7 +66,7 @@ def gate_rules(words_by_text):
     rules = []
     for side in (1, 2):
         values = [word[side] for words in words_by_text for word in words]
-        rules.append(lambda words, side=side: [max(words, key=lambda word: word[side])[0]])
+        rules.append(lambda words, side=side: [max(words, key=itemgetter(side))[0]])
         rules += [
             lambda words, side=side, level=level: [word[0] for word in words if word[side] >= level]
             for level in np.quantile(values, [0.8, 0.9, 0.95, 0.97, 0.98, 0.99])

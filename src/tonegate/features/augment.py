@@ -30,14 +30,15 @@ def disguised_copies(texts: list[str], settings: Augment) -> tuple[list[int], li
 def buried_copies(
     texts: list[str], scores: NDArray[np.float32], settings: Augment
 ) -> tuple[list[int], list[str]]:
-    """Short rows amid harmless text. Harmless rows are buried too, or length would tell."""
+    """Short rows amid harmless text. Some harmless rows are buried too, or length would tell."""
     harmless = np.flatnonzero(np.nan_to_num(scores, nan=1).max(axis=1) < 0.02)
+    shares = np.where((scores > 0.5).any(axis=1), settings.bury, settings.bury / 4)
     padding = [texts[row] for row in harmless if len(texts[row]) <= _LONGEST_PADDING]
     rows, copies = [], []
     for row, text in enumerate(texts if settings.bury and padding else []):
         chance = random.Random(f"bury {text}")
-        if chance.random() < settings.bury and len(text) <= _LONGEST_BURIED:
-            parts = chance.choices(padding, k=chance.randint(1, 4))
+        if chance.random() < shares[row] and len(text) <= _LONGEST_BURIED:
+            parts = chance.choices(padding, k=chance.randint(1, 5))
             parts.insert(chance.randint(0, len(parts)), text)
             rows.append(row)
             copies.append(" ".join(parts))

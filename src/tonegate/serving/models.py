@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from tonegate.loading import REGISTRY_SCHEME, load_classifier
+from tonegate.loading import READY_MADE, REGISTRY_SCHEME, load_classifier
 from tonegate.runtime.errors import TonegateError
 from tonegate.serving import metrics
 from tonegate.serving.scorer import Scorer
@@ -32,7 +32,8 @@ class ServedModel:
         classifier = load_classifier(self.source)
         registered = _REGISTERED.match(self.source)
         naming = named or registered
-        self.name = naming[1] if naming else classifier.manifest.task
+        own = self.source if classifier.folder.parent == READY_MADE else classifier.manifest.task
+        self.name = naming[1] if naming else own
         self.follows_alias = registered is not None and "@" in self.source
         self.scorer = Scorer(self.name, classifier)
         self.stale = False
