@@ -60,7 +60,7 @@ tasks:
     network: cogate_lstm
     encoder: sentence-transformers/all-MiniLM-L6-v2
     split: &toxicity_split {validation_share: 0.15}
-    augment: {bury: 0.1}
+    augment: {bury: 0.3}
     smote: {ratio: 0.2}
     train: {epochs: 2, table_learning_rate: 0.001}
     evaluate: &toxicity_evaluation

@@ -142,6 +142,7 @@ def test_corrections_come_oldest_first():
 def test_the_real_sets_have_their_published_sizes(real_data):
     Path("data").mkdir()
     Path("data/raw").symlink_to(real_data)
+    Path("data/written").symlink_to(Path(__file__).parents[2] / "data/written")
     params = load_params(Path(__file__).parents[2] / "params.yaml")
     sources = ingested(params.task("toxicity"), params)[1]["sources"]
     assert [sources[name]["read"] for name in ("jigsaw", "cad-test")] == [34_121, 5_307]

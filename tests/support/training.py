@@ -10,6 +10,8 @@ from tonegate.stages import run_stage
 
 FILLER = ["you", "are", "a", "the", "this", "is", "thanks", "good", "edit", "page", "source"]
 TO_BUNDLE = ["ingest", "clean", "split", "vectors", "features", "smote", "train"]
+RATES = {"learning_rate": 0.01, "table_learning_rate": 0.005, "encoder_learning_rate": 0.003}
+TRAIN = {"epochs": 8, "patience": 8, "batch_size": 16, **RATES}
 SMALL = {
     "cogate_lstm": {"dimension": 16, "lstm_units": 8, "character_units": 4},
     "albert_crnn": {"filters": 16, "gru_units": 16, "dense_units": 16, "dropout": 0.1},
@@ -39,8 +41,7 @@ def toy_task(encoder, network="gated_cnn", architecture=(), train=(), **settings
         "split": {"validation_share": 0.25},
         "vectors": {"dimension": 8, "epochs": 1},
         "smote": {"ratio": 0.5},
-        "train": {"epochs": 8, "patience": 8, "batch_size": 16, "learning_rate": 0.01}
-        | dict(train),
+        "train": TRAIN | dict(train),
     } | settings
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 import torch
 from support.encoders import tiny_bert, tiny_wordpiece_albert
-from support.training import SMALL, TO_BUNDLE, run_task, toy_rows, toy_task
+from support.training import RATES, SMALL, TO_BUNDLE, run_task, toy_rows, toy_task
 from transformers import BertForSequenceClassification
 
 import tonegate
@@ -19,6 +19,7 @@ from tonegate.training.loop import Trainer
 from tonegate.training.losses import focal_loss
 
 PROBES = ["thanks this is a good edit", "you are the idiot this is", "this is kill you the page"]
+THOROUGH = {"epochs": 14, "learning_rate": 0.005, "table_learning_rate": 0.05}
 QUICK = {"epochs": 1, "min_steps": 0}
 
 
@@ -40,7 +41,7 @@ def assert_consistent(folder):
 @pytest.mark.parametrize("network", OPTIONS)
 def test_every_network_learns_and_survives_export(network, encoder):
     assert set(SMALL) == set(OPTIONS)
-    task = toy_task(encoder, network, train={"encoder_learning_rate": 0.003})
+    task = toy_task(encoder, network, train=THOROUGH)
     classifier = assert_consistent(run_task(task))
     assert classifier.predict(PROBES) == [[], ["toxic"], ["toxic", "threat"]]
 
@@ -80,7 +81,8 @@ def test_multi_class_scores_sum_to_one(encoder):
     rows["mood"] = np.select([rows.threat == 1, rows.toxic == 1], ["grim", "rude"], "calm")
     rows.to_csv("toy.csv", index=False)
     sources = {"toy": {"path": "./toy.csv", "label_column": "mood"}}
-    task = toy_task(encoder, kind="multi_class", labels=["calm", "rude", "grim"], sources=sources)
+    labels = ["calm", "rude", "grim"]
+    task = toy_task(encoder, train=THOROUGH, kind="multi_class", labels=labels, sources=sources)
     classifier = tonegate.load(run_task(task))
     assert classifier.predict(PROBES) == [["calm"], ["rude"], ["grim"]]
     np.testing.assert_allclose(classifier.scores(PROBES).sum(axis=1), 1, atol=1e-5)
@@ -175,7 +177,11 @@ def test_a_task_starts_from_an_int8_bundle(encoder, monkeypatch):
     base = run_task(toy_task(encoder, train={"int8_weights": True}), "base")
     assert_consistent(base)
     toy_rows().rename(columns={"toxic": "removed"}).to_csv("toy.csv", index=False)
-    settings = {"labels": ["removed"], "base": str(base), "train": QUICK | {"learning_rate": 1e-9}}
+    settings = {
+        "labels": ["removed"],
+        "base": str(base),
+        "train": QUICK | dict.fromkeys(RATES, 1e-9),
+    }
     classifier = tonegate.load(run_task(toy_task("no encoder needed", **settings)))
     assert classifier.predict(PROBES) == [[], ["removed"], ["removed"]]
     with pytest.raises(TonegateError, match="set network: gated_cnn"):
@@ -184,7 +190,7 @@ def test_a_task_starts_from_an_int8_bundle(encoder, monkeypatch):
 
 def test_threshold_policies_and_the_review_band(encoder):
     decisions = {"labels": {"toxic": {"share": 0.2}}, "review": {"toxic": {"recall": 0.99}}}
-    classifier = tonegate.load(run_task(toy_task(encoder, decisions=decisions)))
+    classifier = tonegate.load(run_task(toy_task(encoder, train=QUICK, decisions=decisions)))
     point = classifier.manifest.operating_points["toxic"]
     assert point["flagged_share"] == pytest.approx(0.2, abs=0.03) and point["review_share"] > 0.05
     actions = classifier.actions(classifier.scores(toy_rows(200, seed=5)["text"]))
