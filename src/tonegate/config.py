@@ -259,6 +259,8 @@ class Params(Section):
             teacher = task.teacher.task if task.teacher else None
             if teacher is not None and self.waits_for.get(name) != teacher:
                 raise ValueError(f"add '{name}: {teacher}' to waits_for, so DVC trains it first")
+            if teacher in self.tasks and self.tasks[teacher].split != task.split:
+                raise ValueError(f"give {name} the split of {teacher}, or its test rows leak")
         for name in (*self.waits_for, *self.waits_for.values()):
             if name not in self.tasks:
                 raise ValueError(f"waits_for names no task: '{name}'")

@@ -4,6 +4,8 @@ DVC depends on these files. So a task may leave out any default, its files may l
 change reruns only the stages that it concerns.
 """
 
+import hashlib
+import json
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -18,22 +20,43 @@ from tonegate.sources.formats import source_format
 from tonegate.sources.locate import task_files
 from tonegate.workspace import SETTINGS
 
-_SNAPSHOT = "task.json"
+_SNAPSHOT = "task"
+_ERROR = "error"
+_STAGES = (
+    "ingest",
+    "validate",
+    "clean",
+    "split",
+    "vectors",
+    "features",
+    "smote",
+    "train",
+    "evaluate",
+)
+_STAMP_BLOCKS = 64
+_STAMP_BLOCK_BYTES = 65_536
 
 
 def write_settings(params: Params) -> None:
     _checksum.cache_clear()
     for name, declared in params.tasks.items():
-        task = _inherit_from_base(declared)
-        note_origin(settings_digest(task))
-        write_json(SETTINGS / name / _SNAPSHOT, task.model_dump(mode="json"))
-        for stage, settings in _by_stage(task).items():
+        try:
+            task = _inherit_from_base(declared)
+            note_origin(settings_digest(task))
+            files = {_SNAPSHOT: task.model_dump(mode="json"), **_by_stage(task)}
+        except TonegateError as error:
+            # Left for this task's own stages to raise, so that the other tasks still run.
+            files = {stage: {_ERROR: str(error)} for stage in (_SNAPSHOT, *_STAGES)}
+        for stage, settings in files.items():
             write_json(SETTINGS / name / f"{stage}.json", settings)
 
 
 def read_snapshot(task: str) -> Task:
     """The task as this run began with it, whatever has happened to `params.yaml` since."""
-    return Task.model_validate_json((SETTINGS / task / _SNAPSHOT).read_bytes())
+    snapshot = (SETTINGS / task / f"{_SNAPSHOT}.json").read_bytes()
+    if error := json.loads(snapshot).get(_ERROR):
+        raise TonegateError(error)
+    return Task.model_validate_json(snapshot)
 
 
 def _by_stage(task: Task) -> dict[str, dict[str, Any]]:
@@ -103,9 +126,16 @@ def _checksum(path: Path | str | None) -> str | None:
     return file_checksum(Path(path)) if path and Path(path).is_file() else None
 
 
-def _stamp(name: str | None) -> list[list[int]]:
-    """Sizes and times stand in for checksums of checkpoints and vectors, which take seconds."""
+def _stamp(name: str | None) -> str | None:
+    """A checksum of sizes and evenly spread blocks: checkpoints and vectors can be gigabytes."""
     if name is None or not Path(name).exists():
-        return []
-    paths = sorted(Path(name).iterdir()) if Path(name).is_dir() else [Path(name)]
-    return [[path.stat().st_size, path.stat().st_mtime_ns] for path in paths]
+        return None
+    digest = hashlib.sha256()
+    for path in filter(Path.is_file, [Path(name), *sorted(Path(name).glob("*"))]):
+        size = path.stat().st_size
+        digest.update(str(size).encode())
+        with path.open("rb") as file:
+            for offset in range(0, size, max(size // _STAMP_BLOCKS, _STAMP_BLOCK_BYTES)):
+                file.seek(offset)
+                digest.update(file.read(_STAMP_BLOCK_BYTES))
+    return digest.hexdigest()

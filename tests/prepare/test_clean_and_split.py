@@ -120,3 +120,13 @@ def test_nothing_leaks_and_new_data_moves_no_test_row_into_training(old, new):
         assert not set(test["key"]) & set(fitted["key"])
     validation, training = (fitted[fitted["part"] == part] for part in ("validation", "train"))
     assert not set(validation["key"]) & set(training["key"])
+
+
+def test_a_correction_outranks_a_row_that_differs_only_in_its_link():
+    links = [
+        (role, f"see http://{role}.example/{n}")
+        for n in range(9)
+        for role in ("train", "correction")
+    ]
+    rows, _ = prepared([(role, text, role == "train", 0) for role, text in links], split=True)
+    assert set(rows["role"]) == {"correction"} and not rows["label_a"].any()

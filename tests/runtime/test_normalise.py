@@ -22,6 +22,7 @@ chinese = Normaliser(normalisation_rules("zh"))
         ("stuuuupid!!!!!!", "stupid!!!"),
         ("I will ki11", "i will kill"),
         ("ok🖕🏽", "ok middle finger"),
+        ("http://a.example/b?c=1,loser", "http ,loser"),
         ("loser!go @loser", "loser! go @ loser"),
     ],
 )

@@ -203,3 +203,10 @@ def test_focal_loss_matches_its_formula_and_skips_unknown_labels():
     expected = (-torch.tensor([3.0, 1.0]) * (1 - right) ** 2 * right.log()).sum()
     loss = focal_loss(logits, targets, "multi_label", 2, torch.tensor([3.0, 5.0, 7.0]))
     assert loss.item() == pytest.approx(expected.item())
+
+
+def test_a_task_with_a_missing_base_holds_up_no_other(encoder):
+    waiting = toy_task(encoder, base="models/toy")
+    run_task(toy_task(encoder), stages=["ingest"], tasks={"later": waiting})
+    with pytest.raises(TonegateError, match="Unknown model 'models/toy'"):
+        run_task(waiting, "later", ["ingest"])

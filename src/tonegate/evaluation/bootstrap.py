@@ -41,7 +41,8 @@ def estimate(
     for (key, value), column in zip(values.items(), draws.T, strict=True):
         defined = column[~np.isnan(column)]
         low, high = np.quantile(defined if len(defined) else [value], [tail, 1 - tail])
-        estimates[key] = Estimate(value=value, low=float(low), high=float(high))
+        # Resampling inflates calibration error, so its draws can all lie above the value.
+        estimates[key] = Estimate(value=value, low=min(float(low), value), high=float(high))
     return estimates
 
 

@@ -8,6 +8,7 @@ import hashlib
 import json
 import uuid
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -23,6 +24,7 @@ T = TypeVar("T")
 
 _INDEX = np.dtype([("key", "V16"), ("rows", "<i4")])
 _SHARD_ITEMS = 1024
+_OPEN_SHARDS = 64
 
 
 def content_keys(contents: Iterable[bytes]) -> list[bytes]:
@@ -35,13 +37,19 @@ class FeatureCache:
         described = json.dumps(recipe, sort_keys=True).encode()
         self._folder = root / hashlib.sha256(described).hexdigest()[:16]
         self._folder.mkdir(parents=True, exist_ok=True)
-        self._places: dict[bytes, tuple[Rows, int, int]] = {}
+        self._places: dict[bytes, tuple[str, int, int]] = {}
+        # Each mapped shard holds a file descriptor, of which a process may have only 256.
+        self._values = lru_cache(_OPEN_SHARDS)(self._map_values)
         for index in sorted(self._folder.glob("*.index.npy")):
-            self._open_shard(index.name.removesuffix(".index.npy"))
+            self._read_index(index.name.removesuffix(".index.npy"))
 
     def __getitem__(self, key: bytes) -> Rows:
-        values, start, end = self._places[key]
-        return values[start:end]
+        shard, start, end = self._places[key]
+        return self._values(shard)[start:end].copy()
+
+    def rows(self, key: bytes) -> int:
+        _, start, end = self._places[key]
+        return end - start
 
     def fill(
         self,
@@ -70,11 +78,13 @@ class FeatureCache:
         for part, array in (("values", np.concatenate(values, dtype=np.float16)), ("index", index)):
             with replacing(self._folder / f"{name}.{part}.npy") as path, path.open("wb") as file:
                 np.save(file, array)
-        self._open_shard(name)
+        self._read_index(name)
 
-    def _open_shard(self, name: str) -> None:
+    def _read_index(self, name: str) -> None:
         index = np.load(self._folder / f"{name}.index.npy")
-        values = np.asarray(np.load(self._folder / f"{name}.values.npy", mmap_mode="r"))
         ends = index["rows"].cumsum().tolist()
         for (key, rows), end in zip(index.tolist(), ends, strict=True):
-            self._places[key] = (values, end - rows, end)
+            self._places[key] = (name, end - rows, end)
+
+    def _map_values(self, name: str) -> Rows:
+        return np.asarray(np.load(self._folder / f"{name}.values.npy", mmap_mode="r"))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -40,24 +41,19 @@ def features(task: Task, params: Params) -> None:
     windower = read_windower(paths.vectors)
     windows = windower.cut(texts + copies + validation["text"].tolist())
     position = np.arange(len(described))
-    frozen = _frozen_features(windows, windower, task, params)
+    paths.features.mkdir(parents=True, exist_ok=True)
     arrays = {
         "labels": label_matrix(described, task.labels),
         "teacher": np.pad(taught[origins], ((0, len(validation)), (0, 0)), constant_values=np.nan),
         "is_copy": (position >= len(texts)) & (position < len(origins)),
         "is_validation": position >= len(origins),
-        "frozen_ends": np.cumsum(list(map(len, frozen)), dtype=np.int64),
+        "frozen_ends": _write_frozen(
+            paths.features / "frozen.npy", windows, windower, task, params
+        ),
         **vars(windows),
     }
-    paths.features.mkdir(parents=True, exist_ok=True)
     for name, array in arrays.items():
         np.save(paths.features / f"{name}.npy", array)
-    shape = (sum(map(len, frozen)), frozen[0].shape[1] if frozen else 0)
-    header = {"descr": "<f2", "fortran_order": False, "shape": shape}
-    # Streamed, since token vectors can outgrow memory.
-    with (paths.features / "frozen.npy").open("wb") as file:
-        np.lib.format.write_array_header_1_0(file, header)
-        file.writelines(rows.tobytes() for rows in frozen)
 
 
 def _teacher_logits(rows: pd.DataFrame, task: Task, params: Params) -> NDArray[np.float32]:
@@ -73,19 +69,28 @@ def _teacher_logits(rows: pd.DataFrame, task: Task, params: Params) -> NDArray[n
     return logits
 
 
-def _frozen_features(
-    windows: Windows, windower: Windower, task: Task, params: Params
-) -> list[Rows]:
+def _write_frozen(
+    path: Path, windows: Windows, windower: Windower, task: Task, params: Params
+) -> Integers:
+    """Returns the row at which each window's features end."""
     frozen, pad_id = task.architecture.frozen, windower.settings["pad_id"]
     if frozen is None:
-        return []
+        np.save(path, np.empty((0, 0), np.float16))
+        return np.empty(0, np.int64)
     recipe = {"encoder": checkpoint_revision(task.encoder), "frozen": frozen}
     cache = FeatureCache(params.cache / "features", recipe)
     # Token ids are the text after all preprocessing, so they are the whole key.
     keys = content_keys(windows[index].tobytes() for index in range(len(windows)))
     encoder = partial(_window_encoder, task.encoder, frozen, pad_id)
     cache.fill(keys, partial(windower.pad, windows), encoder, "encoder", params.ray_address)
-    return [cache[key] for key in keys]
+    ends = np.cumsum(list(map(cache.rows, keys)), dtype=np.int64)
+    shape = (int(ends[-1]), cache[keys[0]].shape[1])
+    # Streamed, since token vectors can outgrow memory.
+    with path.open("wb") as file:
+        header = {"descr": "<f2", "fortran_order": False, "shape": shape}
+        np.lib.format.write_array_header_1_0(file, header)
+        file.writelines(cache[key].tobytes() for key in keys)
+    return ends
 
 
 def _window_encoder(

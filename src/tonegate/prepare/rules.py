@@ -22,7 +22,7 @@ _ALIKE = "".join(_LOOK_ALIKES)
 _LEET = dict(zip("013457@$!", "oieastasi", strict=True))
 
 _REWRITES: list[Rewrite] = [
-    {"pattern": r"https?://[!-~]+", "replace": " http "},
+    {"pattern": r"https?://[-a-z0-9._~:/?#@$&+=%]+", "replace": " http "},
     # Only beside Latin letters: Russian and Greek words stay as they are.
     {
         "pattern": rf"(?<![{_ALIKE}])[{_ALIKE}]++(?:(?=[a-z])|(?<=[a-z].))",
@@ -41,8 +41,8 @@ _REWRITES: list[Rewrite] = [
     # Digits and signs as letters, in words with two real letters. "10th" and "450px" are numbers.
     {
         "pattern": r"(?<![a-z0-9@$])(?=[a-z]*+[013457@$!])(?!\d\d+[a-z]{2}\b|1st|3rd|[457]th)"
-        r"(?=(?:[0-9@$!]*+[a-z]){2}|[a-z]?[@$]{2}|@ss)"
-        r"(?:[a-z013457@$]|!(?=[a-z]))++(?![0-9])",
+        r"(?=(?:[0-9@$!]{0,8}+[a-z]){2}|[a-z]?[@$]{2}|@ss)"
+        r"(?:[a-z013457@$]|!(?=[a-z])){1,40}+(?![0-9])",
         "translate": _LEET,
     },
     {"pattern": r"([ls])\1\1+", "replace": r"\1\1"},
@@ -54,7 +54,7 @@ _REWRITES: list[Rewrite] = [
 # Three or more lone characters. A leading "a" before four more is taken for the article.
 _SPACED_LETTERS = (
     r" (?=[!-~] [!-~] )(?![aA](?: [!-~]){4}(?![A-Za-z0-9]))"
-    r"(?=(?:[0-9@$] )*[A-Za-z]\b)"
+    r"(?=(?:[0-9@$] ){0,8}[A-Za-z]\b)"
     r"(?:[A-Za-z0-9@$] ){2,}(?!(?<=[a-z] )I)[A-Za-z0-9@$](?![A-Za-z0-9'’])"
 )
 

@@ -40,8 +40,12 @@ def split_rows(rows: pd.DataFrame, shares: Split, ledger: Ledger) -> pd.DataFram
         is_twin = rows["key"].isin(held["key"]) | rows["form"].isin(held["form"])
         leaking = is_twin & rows["part"].isin(fitted)
         rows = drop(rows, leaking, f"near-duplicate of a {part} row", ledger)
-    # Where sources repeat a training text, a labelled row is the one to keep.
+    # Of training rows with one text, keep the newest correction, or else the first labelled row.
     training = rows.loc[rows["part"] == "train", ["role", "form"]]
-    training = training.sort_values("role", key=lambda role: role == "unlabelled", kind="stable")
+    is_correction = training["role"] == "correction"
+    others = training[~is_correction].sort_values(
+        "role", key=lambda role: role == "unlabelled", kind="stable"
+    )
+    training = pd.concat([training[is_correction][::-1], others])
     repeated = training.index[training.duplicated("form")]
     return drop(rows, rows.index.isin(repeated), "duplicate of another training row", ledger)

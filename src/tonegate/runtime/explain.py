@@ -12,10 +12,12 @@ Scorer = Callable[[list[str]], NDArray[np.float32]]
 # A CJK character, or a word without the punctuation around it, or a lone symbol such as an emoji.
 _CJK = "\u3040-\u30ff\u3400-\u9fff"
 _UNIT = re.compile(rf"[{_CJK}]|[^\s{_CJK}.,;:!?\"'()]+(?:[.!'][^\s{_CJK}.,;:!?\"'()]+)*")
+_LONGEST_UNIT = 40
 _PASSAGE_UNITS = 48
 _PASSAGE_OVERLAP = 8
 _MOST_PASSAGES = 8
 _MOST_ROUNDS = 6
+_EQUAL_CAUSE = 0.8
 _SMALLEST_WEIGHT = 0.01
 
 
@@ -32,7 +34,11 @@ class Span:
 
 def find_spans(text: str, bound: str, label: str, threshold: float, score: Scorer) -> list[Span]:
     """`bound` is `text` with spaced-out letters joined, so that they count as one word."""
-    units = [match.span() for match in _UNIT.finditer(bound)]
+    units = [
+        (start, min(start + _LONGEST_UNIT, match.end()))
+        for match in _UNIT.finditer(bound)
+        for start in range(*match.span(), _LONGEST_UNIT)
+    ]
     step = _PASSAGE_UNITS - _PASSAGE_OVERLAP
     firsts = range(0, max(len(units) - _PASSAGE_OVERLAP, bool(units)), step)
     passages = [units[first : first + _PASSAGE_UNITS] for first in firsts]
@@ -55,17 +61,25 @@ def _causes(
 ) -> dict[tuple[int, int], float]:
     """Delete the weightiest word until the rest would pass, so a repeated word hides nothing."""
     weights: dict[tuple[int, int], float] = {}
+    # Deleting "you" can disarm an insult too, so a word's score on its own also counts.
+    alone = np.nan_to_num(score([text[start:end] for start, end in passage]))
+    own_scores = dict(zip(passage, alone, strict=True))
     for _ in range(min(_MOST_ROUNDS, len(passage))):
         left = [unit for unit in passage if unit not in weights]
         remaining = np.nan_to_num(score([_without(text, passage, [*weights, u]) for u in left]))
-        best = int(remaining.argmin())
+        lowers = remaining < current
+        best = int((remaining - lowers * np.array([own_scores[unit] for unit in left])).argmin())
         drop = current - float(remaining[best])
         if current < threshold and drop < _SMALLEST_WEIGHT:
             break
         weights[left[best]] = max(drop, 0.0)
-        current -= drop
-        if current < threshold:
+        if remaining[best] < threshold:
+            # An insult such as "you parasite" needs both words, and either one disarms it.
+            for unit, own_drop in zip(left, (current - remaining).tolist(), strict=True):
+                if own_drop >= _EQUAL_CAUSE * drop:
+                    weights[unit] = own_drop
             break
+        current -= drop
     return weights
 
 

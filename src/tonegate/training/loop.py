@@ -67,7 +67,7 @@ class Trainer:
     def validation_logits(self) -> tuple[Tensor, Tensor]:
         """Logits and targets of the validation rows."""
         self.network.eval()
-        groups = self.batcher.by_length(self.batcher.validation, self.settings.batch_size)
+        groups = self.batcher.validation_batches(self.settings.batch_size)
         scored = [(self._logits(batch), batch.labels) for batch in map(self.batcher.batch, groups)]
         logits, targets = zip(*scored, strict=True)
         return torch.cat(logits).cpu(), torch.cat(targets).cpu()
