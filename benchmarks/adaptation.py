@@ -2,10 +2,11 @@
 
     python benchmarks/adaptation.py BASE data/raw/cad/cad_v1_1_train.tsv
 
-The forum is the first 8,000 rows of a CAD file that BASE was not trained on. The test is CAD's.
+The forum is 8,000 random rows of a CAD file that BASE was not trained on. The test is CAD's.
 """
 
 import contextlib
+import random
 import sys
 import time
 from pathlib import Path
@@ -17,6 +18,7 @@ import tonegate
 from tonegate.evaluation.bootstrap import paired_difference
 from tonegate.evaluation.metrics import roc_auc
 from tonegate.prepare.rows import read_rows
+from tonegate.runtime.bundle import file_checksum
 from tonegate.stages import run_stage
 from tonegate.workspace import TaskPaths
 
@@ -26,15 +28,21 @@ STAGES = ["ingest", "clean", "split", "vectors", "features", "smote", "train"]
 
 def main(base, decisions):
     classifier, decisions = tonegate.load(base), Path(decisions).resolve()
+    trained_on = [
+        s["files"] for s in classifier.manifest.lineage["sources"].values() if s["role"] != "test"
+    ]
+    if any(file_checksum(decisions) in files.values() for files in trained_on):
+        sys.exit(f"{base} was trained on {decisions.name}. Give another file, or another base.")
     forum = {"path": "./forum.tsv", "format": "cad", "labels": ["removed"]}
     test = forum | {"path": str(decisions.with_name("cad_v1_1_test.tsv")), "role": "test"}
     sources = {"forum": forum, "cad-test": test}
     scratch = {"labels": ["removed"], "sources": sources, "network": "gated_cnn"}
     adapted = scratch | {"base": str(classifier.folder.resolve())}
-    tasks = {"from-nothing": scratch, "adapted": adapted | {"train": {"learning_rate": 0.0005}}}
+    tasks = {"from-nothing": scratch, "adapted": adapted}
     with TemporaryDirectory() as folder, contextlib.chdir(folder):
-        lines = decisions.read_bytes().splitlines(keepends=True)
-        Path("forum.tsv").write_bytes(b"".join(lines[: DECISIONS + 1]))
+        header, *lines = decisions.read_bytes().splitlines()
+        chosen = random.Random(0).sample(lines, min(DECISIONS, len(lines)))
+        Path("forum.tsv").write_bytes(b"\n".join([header, *chosen]))
         Path("params.yaml").write_text(yaml.safe_dump({"tasks": tasks}))
         run_stage("settings")
         for name in tasks:

@@ -33,6 +33,8 @@ _STAGES = (
     "train",
     "evaluate",
 )
+# At the usual rates, a few thousand rows overwrite what a base has learned.
+_GENTLE = {"epochs": 3, "learning_rate": 5e-4, "table_learning_rate": 3e-4}
 _STAMP_BLOCKS = 64
 _STAMP_BLOCK_BYTES = 65_536
 
@@ -109,6 +111,7 @@ def _inherit_from_base(task: Task) -> Task:
             f"so set network: {base.network['name']}."
         )
     inherited = {
+        "train": _GENTLE | task.train.model_dump(exclude_unset=True),
         "architecture": base.network["options"],
         "encoder": base.lineage["encoder"],
         "language": base.language,
