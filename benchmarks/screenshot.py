@@ -19,7 +19,7 @@ def main() -> None:
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="toxicity")
-    parser.add_argument("--text", default="Good sources, but only an idiot would cite them so.")
+    parser.add_argument("--text", default="Useful patch, but you are a moron.")
     parser.add_argument("--output", type=Path, default=ROOT / "docs/images/page.png")
     options = parser.parse_args()
     if not shutil.which("chromium"):
