@@ -24,7 +24,7 @@ from tonegate.evaluation.metrics import roc_auc
 from tonegate.evaluation.scores import SCORES, one_a_group, score_matrix, with_scores
 from tonegate.features.hub import checkpoint_folder
 from tonegate.features.teachers import teacher_logits
-from tonegate.prepare.rows import label_matrix, read_rows
+from tonegate.prepare.rows import label_columns, label_matrix, read_rows
 from tonegate.workspace import TaskPaths
 
 DETOXIFY = "unitary/toxic-bert"
@@ -143,6 +143,7 @@ def quality():
     trained = with_scores(tonegate.load(paths.bundle), test, paths.report / SCORES)
     training = read_rows(paths.split, "train")
     training = training[training["source"].str.startswith("jigsaw")]
+    training = training.dropna(subset=label_columns(task.labels))
     print("\n| Rows | Peer | Its ROC-AUC | Model | ROC-AUC | Difference (95%) |")
     print("|---" * 6 + "|")
     for source in ("jigsaw", "kaggle-test", "cad-test", "hatecheck"):

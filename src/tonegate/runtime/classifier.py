@@ -135,7 +135,7 @@ def pool_windows(
         if kind == "multi_label":
             logits = np.maximum.reduceat(logits, firsts)
         else:
-            logits = np.add.reduceat(logits, firsts) / counts[:, None].astype(np.float32)
+            logits = (np.add.reduceat(logits, firsts) / counts[:, None]).astype(np.float32)
     pooled[owners] = logits
     return pooled
 

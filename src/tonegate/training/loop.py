@@ -108,7 +108,7 @@ class Trainer:
         batch = self.batcher.batch(np.concatenate([pairs["row"], pairs["neighbour"]]))
         share = torch.tensor(pairs["weight"].to_numpy()[:, None], device=self.batcher.device)
         represented, labels, teacher = (
-            torch.lerp(*both.chunk(2), share)
+            both[: len(pairs)].lerp(both[len(pairs) :], share)
             for both in (self._represent(batch), batch.labels, batch.teacher)
         )
         return self._loss(self.network.head(represented), labels, teacher)
@@ -155,7 +155,7 @@ class Trainer:
 
 def _optimiser(network: Network, settings: Training) -> torch.optim.AdamW:
     tables = (part.weight for part in network.modules() if isinstance(part, torch.nn.Embedding))
-    rates = {
+    rates: dict[Tensor, float] = {
         **dict.fromkeys(network.parameters(), settings.learning_rate),
         **dict.fromkeys(tables, settings.table_learning_rate),
         **dict.fromkeys(network.encoder_parameters(), settings.encoder_learning_rate),
