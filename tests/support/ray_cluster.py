@@ -1,11 +1,12 @@
-"""Scores a file on two Ray nodes on loopback, and kills one of them midway.
+"""Scores a file, then encodes features, on two Ray nodes on loopback; each time one dies midway.
 
-Arguments: the bundle, the input and the output.
+Arguments: the bundle, the input and the output. The current folder is the toy task's workspace.
 """
 
 import os
 import shutil
 import sys
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -22,13 +23,18 @@ from ray.cluster_utils import Cluster
 import tonegate
 from tonegate.bulk.inputs import comment_chunks
 from tonegate.bulk.scoring import Tally, scored_chunks
+from tonegate.config import load_params
+from tonegate.features import cache
+from tonegate.features.stage import features
 from tonegate.sources import grid
 from tonegate.sources.spreadsheet import write_chunks
+from tonegate.stage_settings import read_snapshot
 
 # Even with the dashboard and usage statistics off, this process asks cloud metadata services
 # where it runs and reports to Ray's makers. Tasks do not need it.
 Node.start_api_server = lambda *_, **__: None
 grid.CHUNK_ROWS = 100
+cache._SHARD_ITEMS = 16
 
 
 def check_loopback():
@@ -55,6 +61,20 @@ def with_a_death(frames, cluster, node, bundle):
         yield frame
 
 
+def encode_with_a_death(cluster, node):
+    add_shard, shards = cache.FeatureCache._add_shard, count()
+
+    def add_or_kill(*arguments):
+        if next(shards) == 6:
+            cluster.remove_node(node, allow_graceful=False)
+        add_shard(*arguments)
+
+    cache.FeatureCache._add_shard = add_or_kill
+    on_ray = {"ray_address": cluster.address, "cache": Path("empty cache")}
+    features(read_snapshot("toy"), load_params().model_copy(update=on_ray))
+    assert next(shards) > 7, "the node did not die midway"
+
+
 def main(bundle, source, target):
     options = {"node_ip_address": "127.0.0.1", "num_cpus": 1, "include_log_monitor": False}
     with TemporaryDirectory(dir="/tmp") as scratch:
@@ -67,6 +87,7 @@ def main(bundle, source, target):
             chunks = comment_chunks(source, None)
             frames = scored_chunks(tonegate.load(bundle), chunks, Tally(), False, cluster.address)
             write_chunks(target, with_a_death(frames, cluster, second, bundle))
+            encode_with_a_death(cluster, cluster.add_node(**options))
         finally:
             cluster.shutdown()
 
