@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.bundles import keyword_bundle
 
 import tonegate
 from tonegate.runtime.errors import TonegateError
@@ -63,6 +64,13 @@ def test_explanations_find_repeated_and_buried_words(classifier):
     assert [span.text for span in classifier.explain(text, "toxic")] == ["idiot", "idiot", "kill"]
     assert [span.text for span in classifier.explain(text, "threat")] == ["kill"]
     assert classifier.explain("all fine") == classifier.explain("") == classifier.explain("?") == []
+
+
+def test_the_label_explained_by_default_is_one_that_was_decided(tmp_path):
+    keywords = {"toxic": ["idiot"], "threat": ["kill"]}
+    bundle = keyword_bundle(tmp_path, keywords, scales=[1.0, 0.5], thresholds=[0.999, 0.5])
+    spans = tonegate.load(bundle).explain("idiot, I will kill")
+    assert [(span.text, span.label) for span in spans] == [("kill", "threat")]
 
 
 def test_damaged_and_newer_bundles_are_named(toxicity_bundle, tmp_path):

@@ -58,15 +58,20 @@ class Classifier:
         return self.decide(self.scores(texts))
 
     def explain(self, text: str, label: str | None = None) -> list[Span]:
-        """The spans of `text` that cause the score of `label` (by default the highest one)."""
+        """The spans of `text` that cause the score of `label`.
+
+        The default is the highest of the labels decided, or of all labels where none is.
+        """
         if label is not None and label not in self.labels:
             raise TonegateError(
                 f"Unknown label '{label}'. The model has: {', '.join(self.labels)}."
             )
-        scores = self.scores([text])[0]
-        if np.isnan(scores[0]):
+        scores = self.scores([text])
+        if np.isnan(scores[0, 0]):
             return []
-        column = int(scores.argmax()) if label is None else self.labels.index(label)
+        # Thresholds differ, so the highest score need not be the one that flagged the text.
+        leading = int(np.lexsort((scores[0], self.flags(scores)[0]))[-1])
+        column = leading if label is None else self.labels.index(label)
         bound = self.windower.normaliser.bind_spaced_letters(text)
         threshold = self.manifest.thresholds[column] if self._multi_label else 0.5
         return find_spans(

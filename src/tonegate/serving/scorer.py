@@ -81,8 +81,5 @@ def _explain(
 ) -> list[Result]:
     results = _predict(name, classifier, [text for text, _ in asked])
     for result, (text, label) in zip(results, asked, strict=True):
-        # Thresholds differ, so the highest score need not be the one that flagged the text.
-        if label is None and result["predicted"]:
-            label = max(result["predicted"], key=result["scores"].get)
         result["spans"] = [asdict(span) for span in classifier.explain(text, label)]
     return results
