@@ -86,6 +86,16 @@ def test_damaged_and_newer_bundles_are_named(toxicity_bundle, tmp_path):
         tonegate.load("toxicty")
 
 
+@pytest.mark.parametrize(
+    "edit", [{"thresholds": [0.5]}, {"thresholds": ["high", 0.5]}, {"kind": "binary"}]
+)
+def test_a_manifest_edited_wrongly_is_named(toxicity_bundle, tmp_path, edit):
+    manifest = shutil.copytree(toxicity_bundle, tmp_path / "edited") / "bundle.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_bytes()) | edit))
+    with pytest.raises(TonegateError, match=f"damaged.*{next(iter(edit))}"):
+        tonegate.load(manifest.parent)
+
+
 def test_scoring_imports_no_heavy_library(toxicity_bundle):
     program = (
         "import sys, tonegate; tonegate.load(sys.argv[1]).predict(['hi']);"

@@ -4,7 +4,7 @@ import hashlib
 import json
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from tokenizers import Tokenizer
 
@@ -70,7 +70,7 @@ def read_manifest(folder: Path) -> Manifest:
                 f"The bundle in {folder} has format {fields['format_version']}, and this Tonegate "
                 f"reads up to format {FORMAT_VERSION}. Upgrade Tonegate."
             )
-        return Manifest(**fields)
+        return _checked(Manifest(**fields))
     except (ValueError, KeyError, TypeError) as error:
         raise _damaged(folder, f"{MANIFEST} cannot be read ({error})") from error
 
@@ -89,6 +89,20 @@ def write_windower(folder: Path, windower: Windower) -> None:
 def read_windower(folder: Path) -> Windower:
     tokenizer = Tokenizer.from_buffer((folder / TOKENIZER).read_bytes())
     return Windower(tokenizer, json.loads((folder / PREPROCESSING).read_bytes()))
+
+
+def _checked(manifest: Manifest) -> Manifest:
+    """No checksum covers the manifest, and people edit it to move a threshold."""
+    if manifest.kind not in get_args(Kind):
+        raise ValueError(f"kind is '{manifest.kind}'")
+    names = ["scales", "biases"]
+    if manifest.kind == "multi_label":
+        names += ["thresholds", "review_thresholds"][: 2 if manifest.review_thresholds else 1]
+    for name in names:
+        is_number = [isinstance(value, int | float) for value in getattr(manifest, name)]
+        if is_number != [True] * len(manifest.labels):
+            raise ValueError(f"{name} needs one number for each label")
+    return manifest
 
 
 def _damaged(folder: Path, cause: str) -> TonegateError:
