@@ -43,7 +43,7 @@ def main(base, decisions):
         header, *lines = decisions.read_bytes().splitlines()
         chosen = random.Random(0).sample(lines, min(DECISIONS, len(lines)))
         Path("forum.tsv").write_bytes(b"\n".join([header, *chosen]))
-        Path("params.yaml").write_text(yaml.safe_dump({"tasks": tasks}))
+        Path("params.yaml").write_text(yaml.safe_dump({"tasks": tasks}), "utf-8")
         run_stage("settings")
         for name in tasks:
             start = time.perf_counter()

@@ -32,7 +32,8 @@ from tonegate.registry.fetch import BUNDLE, MODEL
 from tonegate.registry.store import connect
 from tonegate.registry.versions import DIGEST
 from tonegate.runtime.classifier import Classifier
-from tonegate.sources.tables import find_text_column, read_table
+from tonegate.sources.columns import find_text_column
+from tonegate.sources.tables import read_table
 
 NAME = "benchmark"
 ALIAS = f"models:/{NAME}@champion"
@@ -79,7 +80,8 @@ def load(url: str, field: str, texts: list[str], size: int, seconds: int) -> Fig
     with TemporaryDirectory() as folder:
         bodies = Path(folder, "bodies")
         starts = range(0, len(texts) - size + 1, size)
-        bodies.write_text("".join(f"{json.dumps({field: texts[i : i + size]})}\n" for i in starts))
+        lines = (f"{json.dumps({field: texts[i : i + size]})}\n" for i in starts)
+        bodies.write_text("".join(lines), "utf-8")
         script = Path(__file__).with_suffix(".lua")
         options = f"-t1 -c{CONNECTIONS} -d{seconds} --timeout 30".split()
         output = subprocess.check_output(["wrk", *options, "-s", script, url, "--", bodies])

@@ -1,8 +1,10 @@
 import json
+import os
 import subprocess
 import sys
 from decimal import Decimal
 
+import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -112,3 +114,24 @@ def test_texts_need_no_pandas(toxicity_bundle):
     done = subprocess.run([*command, toxicity_bundle, "idiot"], capture_output=True, text=True)
     assert "predicted: toxic" in done.stdout
     assert "pandas" not in done.stderr
+
+
+def test_another_projects_settings_are_not_read(predict):
+    write("params.yaml", "train: {rate: 0.1}\n")
+    assert records(predict("--json", stdin="idiot\n"))[0]["predicted"] == "toxic"
+
+
+@pytest.mark.parametrize("start", ["a,b\n1,2\n", f"id,text\n1,{'long ' * 8000}\n"], ids=len)
+def test_a_fault_leaves_the_input_closed(predict, start):
+    """Windows cannot delete an open file, as the server must an upload."""
+    path = write("in.csv", start + "2,fine\n" * 20)
+    with pytest.raises(TonegateError, match=r"which column|does not fit") as held:
+        predict("--input", path, "--output", "out.xlsx")
+    assert str(path.resolve()) not in [file.path for file in psutil.Process().open_files()], held
+
+
+@pytest.mark.parametrize(("encoding", "shown"), [("gbk", "好"), ("cp1252", "\\u597d")])
+def test_a_console_shows_what_it_can_and_spells_out_the_rest(danmaku_bundle, encoding, shown):
+    command = [sys.executable, "-m", "tonegate", "predict", "--model", danmaku_bundle, "好😀"]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": encoding})
+    assert printed.decode(encoding).startswith(f'"{shown}\\U0001f600"')

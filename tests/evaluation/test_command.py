@@ -1,11 +1,14 @@
+import os
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
 from tonegate.cli import app
 from tonegate.evaluation.details import read_details
+from tonegate.sources.spreadsheet import write_table
 
 WITHOUT_EXTRAS = """
 import sys
@@ -45,7 +48,8 @@ def test_maps_a_users_own_values_and_slices(toxicity_bundle, tmp_path):
     [
         ("text,toxic\n", [], "no row with both a text and a label"),
         ("text,toxic\n ,1\n", [], "no row with both a text and a label"),
-        ("text,other\nhi,1\n", [], "toxic"),
+        ("text,other\nhi,1\n", [], "toxic, threat; or name yours with --label-column"),
+        ("text,label\nhi,1\n", [], "say what they mean with --map"),
         ("text,label\nhi,1\n", ["--map", "1=spam"], "--map takes VALUE=LABEL"),
     ],
 )
@@ -53,3 +57,13 @@ def test_says_what_is_wrong_with_a_table(toxicity_bundle, tmp_path, content, opt
     result = CliRunner().invoke(app, arguments(toxicity_bundle, tmp_path, content, *options))
     assert type(result.exception).__name__ == "TonegateError"
     assert message in str(result.exception)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a file's name is always Unicode")
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
+def test_a_table_whose_name_is_in_another_encoding(toxicity_bundle, tmp_path, suffix):
+    path = tmp_path / os.fsdecode(f"评论.{suffix}".encode("gbk"))
+    write_table(path, pd.DataFrame({"text": ["idiot", "hi"], "toxic": ["1.0e+00", "Negative"]}))
+    options = ["--model", toxicity_bundle, "--input", path, "--output", tmp_path]
+    CliRunner().invoke(app, ["evaluate", *map(str, options)], catch_exceptions=False)
+    assert read_details(tmp_path)["headline"]["overall"]["accuracy"]["value"] == 1

@@ -1,4 +1,5 @@
 import io
+import socket
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -82,6 +83,16 @@ def test_a_refusal_is_not_saved_as_data(server, tmp_path, name, message):
     with pytest.raises(TonegateError, match=message):
         fetch(f"{server.url}/{name}", tmp_path / name)
     assert not (tmp_path / name).exists()
+
+
+def test_a_server_that_is_down_and_an_unusable_proxy_are_named(server, tmp_path, monkeypatch):
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        with pytest.raises(TonegateError, match="Check the network"):
+            fetch(f"http://127.0.0.1:{silent.getsockname()[1]}/a", tmp_path / "a")
+    monkeypatch.setenv("all_proxy", server.url.replace("http", "socks"))
+    with pytest.raises(TonegateError, match="proxy in ALL_PROXY"):
+        fetch(f"{server.url}/a", tmp_path / "a")
 
 
 def test_download_lays_out_the_three_sets_under_dvc(server, workspace):

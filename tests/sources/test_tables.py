@@ -9,8 +9,9 @@ from support.table_commands import write
 
 from tonegate.runtime.errors import TonegateError
 from tonegate.sources import grid
+from tonegate.sources.columns import find_text_column
 from tonegate.sources.spreadsheet import write_table
-from tonegate.sources.tables import find_text_column, iter_table, read_table
+from tonegate.sources.tables import iter_table, read_table
 
 CLEAN = 'id,text\n007,NA\n008,"one, ""two""\nthree"\n009,666\n010,\n011,null\n'
 CELLS = [["007", "NA"], ["008", 'one, "two"\nthree'], ["009", "666"], ["010", ""], ["011", "null"]]
@@ -92,11 +93,14 @@ def test_texts_stay_as_typed(tmp_path, name, content, texts):
         ("a.csv", 'id,text\n1,"open\n2,b\n', "Row 2 is not valid CSV"),
         ("a.csv", ("text\n" + "好看\n" * 30_000).encode() + "好看".encode("gbk"), "one encoding"),
         ("a.jsonl", '{"text":"a"}\n{oops\n', "Row 2 is not valid JSON"),
+        ("a.json", '{"comments": [{"text": "a"}]}', "row 1, 'comments' holds more JSON"),
+        ("a.jsonl", '{"text": "a"}\n{"text": {"raw": "b"}}', "row 2, 'text' holds more JSON"),
         ("a.xlsx", CLEAN, "damaged"),
         ("a.parquet", CLEAN, "damaged"),
         ("a.csv.gz", gzip.compress(CLEAN.encode())[:-12], "damaged"),
         ("a.zip", zipped(a=CLEAN, b=CLEAN), "2 files"),
         ("a.zip", zipped(a="x" * 2000), "limit of 1,000"),
+        ("a.xls", zipped(a="x" * 2000), "limit of 1,000"),
         ("a.csv.gz", gzip.compress(b"x" * 2000), "limit of 1,000"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "",
@@ -147,3 +151,14 @@ def test_a_text_too_long_for_xlsx_is_refused_and_not_cut(tmp_path):
     with pytest.raises(TonegateError, match="does not fit"):
         write_table(tmp_path / "a.xlsx", pd.DataFrame({"text": ["x" * 40_000]}))
     assert not list(tmp_path.iterdir())
+
+
+def test_a_file_that_excel_holds_open_is_named_and_kept(tmp_path, monkeypatch):
+    def refuse(*_):
+        raise PermissionError(13, "Access is denied")
+
+    earlier = write(tmp_path / "a.csv", "earlier")
+    monkeypatch.setattr(type(earlier), "replace", refuse)
+    with pytest.raises(PermissionError, match=r"Cannot replace .*a\.csv\. If it is open"):
+        write_table(earlier, pd.DataFrame({"text": ["a"]}))
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"earlier"]

@@ -160,6 +160,13 @@ def test_a_file_name_in_another_encoding_still_gives_a_page(classifier, save):
     assert build_report(classifier, [recording])["videos"][0]["video"] == "ep\ufffd\ufffd"
 
 
+def test_a_pattern_that_the_shell_left_alone_is_expanded(save, tmp_path):
+    for name in ("[HD] 第1集.xml", "[HD] 第2集.xml", "H 花絮.xml"):
+        save(PRAISE, name)
+    videos = read_inputs([tmp_path / "[HD] *.xml"])
+    assert [video.video for video in videos] == ["[HD] 第1集", "[HD] 第2集"]
+
+
 def test_a_model_without_sentiments_is_refused(toxicity_bundle, save):
     with pytest.raises(TonegateError, match="--model danmaku"):
         timeline_html(tonegate.load(toxicity_bundle), [save(PRAISE)])

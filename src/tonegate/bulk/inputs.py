@@ -2,27 +2,37 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 import pandas as pd
 
+from tonegate.sources.columns import find_text_column
 from tonegate.sources.danmaku import is_danmaku_file, read_danmaku
-from tonegate.sources.tables import as_text, find_text_column, iter_table, naming
+from tonegate.sources.tables import as_text, iter_table, naming
 
 
 def comment_chunks(
     path: Path, text_column: str | None, max_bytes: int | None = None
 ) -> Iterator[tuple[pd.DataFrame, list[str]]]:
     """Each chunk of rows, with its texts."""
-    danmaku = path.is_file() and is_danmaku_file(path)
-    frames = [read_danmaku(path)] if danmaku else iter_table(path, text_column, max_bytes=max_bytes)
-    for frame in frames:
-        with naming(path):
-            column = find_text_column(frame.columns, text_column)
-        yield frame, as_text(frame[[column]])[column].tolist()
+    if path.is_file() and is_danmaku_file(path):
+        yield _with_texts(read_danmaku(path), path, text_column)
+        return
+    # Closed even after a fault, or Windows could not delete an upload or a spooled stream.
+    with closing(iter_table(path, text_column, max_bytes=max_bytes)) as frames:
+        for frame in frames:
+            yield _with_texts(frame, path, text_column)
+
+
+def _with_texts(
+    frame: pd.DataFrame, path: Path, text_column: str | None
+) -> tuple[pd.DataFrame, list[str]]:
+    with naming(path):
+        column = find_text_column(frame.columns, text_column)
+    return frame, as_text(frame[[column]])[column].tolist()
 
 
 @contextmanager

@@ -1,8 +1,9 @@
 """Streams a file through a classifier, here or on a Ray cluster."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -42,8 +43,10 @@ def score_file(
 ) -> Tally:
     """Writes the input's rows and columns, with the results beside them."""
     tally = Tally()
-    chunks = comment_chunks(input_path, text_column, max_bytes)
-    write_chunks(output_path, scored_chunks(classifier, chunks, tally, progress, ray_address))
+    read = partial(comment_chunks, input_path, text_column, max_bytes)
+    # Only `frames` holds the reader, so closing it closes the input, whatever has failed.
+    with closing(scored_chunks(classifier, read(), tally, progress, ray_address)) as frames:
+        write_chunks(output_path, frames)
     return tally
 
 
@@ -53,7 +56,7 @@ def scored_chunks(
     tally: Tally,
     progress: bool,
     ray_address: str | None,
-) -> Iterator[pd.DataFrame]:
+) -> Generator[pd.DataFrame]:
     """Reading, scoring and the caller's writing overlap. Only texts go to a cluster."""
     waiting: deque[pd.DataFrame] = deque()
 

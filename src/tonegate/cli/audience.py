@@ -59,20 +59,22 @@ def timeline(
     from tonegate.loading import load_classifier
     from tonegate.sources import danmaku
     from tonegate.sources.danmaku.links import is_link
-    from tonegate.sources.spreadsheet import write_table
+    from tonegate.sources.spreadsheet import check_writable, write_table
     from tonegate.timeline.audience import check_labels
-    from tonegate.timeline.inputs import read_inputs
+    from tonegate.timeline.inputs import input_files, read_inputs
     from tonegate.timeline.page import render_page, summary_lines
     from tonegate.timeline.report import build_report
 
     links = [
         text for text in inputs if is_link(text) and ("://" in text or not Path(text).exists())
     ]
-    paths = [Path(text) for text in inputs if text not in links]
+    paths = input_files(Path(text) for text in inputs if text not in links)
     if output and output.suffix.lower() not in (".html", ".htm"):
         raise TonegateError("--output must end in .html. For data, use --table or --json.")
-    if table and table.resolve() in [path.resolve() for path in paths]:
-        raise TonegateError(f"--table would overwrite the input {table}. Choose another name.")
+    if table:
+        check_writable(table)
+        if table.resolve() in [path.resolve() for path in paths]:
+            raise TonegateError(f"--table would overwrite the input {table}. Choose another name.")
     classifier = load_classifier(model)
     check_labels(classifier)
     if links:

@@ -76,6 +76,7 @@ def export(
     """Write the comments that the model is least sure of to a sheet."""
     from tonegate.config import load_params
     from tonegate.loading import load_classifier
+    from tonegate.registry.versions import model_name
     from tonegate.sources.locate import task_files
     from tonegate.sources.spreadsheet import check_writable, write_table
 
@@ -88,7 +89,7 @@ def export(
     if output.exists():
         raise TonegateError(f"{output} exists, and may hold labels. Give --output another name.")
     paths = inputs or crawl_files()
-    registered = f"{name}-sample" if task_files(task)[0] else name
+    registered = model_name(name, sample=task_files(task)[0])
     classifier = load_classifier(model or f"models:/{registered}@champion")
     sheet = least_sure(task, classifier, paths, count, text_column)
     write_table(output, sheet)

@@ -73,7 +73,8 @@ def _predict_file(
     from tonegate.loading import load_classifier
     from tonegate.terminal import printable
 
-    if ray_address is None and PARAMS.is_file():
+    # Any DVC project has a params.yaml, and scoring must work in those that are not Tonegate's.
+    if ray_address is None and PARAMS.is_file() and b"ray_address" in PARAMS.read_bytes():
         ray_address = load_params().ray_address
     classifier = load_classifier(model)
     with ExitStack() as stack:

@@ -9,6 +9,7 @@ from tonegate.evaluation.behaviour import check_behaviour, passes_by_kind
 from tonegate.evaluation.details import Assessor, Details
 from tonegate.evaluation.report import write_report
 from tonegate.evaluation.scores import with_scores
+from tonegate.files import name_as_text
 from tonegate.runtime.classifier import Classifier
 from tonegate.runtime.errors import TonegateError
 from tonegate.sources.labelled import read_labelled
@@ -18,12 +19,16 @@ def evaluate_table(
     classifier: Classifier, source: Source, output: Path, behaviour: Path | None = None
 ) -> Details:
     """Writes the report into `output`. The two classes are the first label, or the first two."""
+    if output.is_file():
+        raise TonegateError(f"{output} is a file. Give --output a folder for the report.")
     path, manifest = Path(source.path), classifier.manifest
     rows = read_labelled(path, source, manifest.labels, manifest.kind, partial=True)
     checks = check_behaviour(classifier, behaviour)
     # The pipeline's key needs the pipeline extra. Here a group is what the model reads alike.
     groups, _ = pd.factorize(rows["text"].map(classifier.windower.normaliser))
-    scored = with_scores(classifier, rows.assign(source=path.name, role="split", key=groups))
+    scored = with_scores(
+        classifier, rows.assign(source=name_as_text(path.name), role="split", key=groups)
+    )
     two_class = manifest.labels[: 2 if manifest.kind == "multi_class" else 1]
     assessor = Assessor(classifier, Evaluation(two_class=two_class))
     headline = assessor.assess(scored, "", test_only=False)

@@ -44,7 +44,8 @@ def tethered(
                     _stop(command, grace_seconds)
         _kill_group(child.pid)
         child.kill()
-        with suppress(BrokenPipeError):
+        # Closing a dead child's input is a broken pipe, which Windows reports as any OSError.
+        with suppress(OSError):
             child.__exit__(None, None, None)
 
 

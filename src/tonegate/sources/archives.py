@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from tonegate.runtime.errors import TonegateError
 
 ARCHIVES = (".gz", ".zip")
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 _ALWAYS_ALLOWED = 1 << 30
 _LARGEST_RATIO = 100
@@ -22,7 +23,8 @@ def unpacked(path: Path, max_bytes: int | None = None) -> Iterator[Path]:
     with ExitStack() as stack:
         if path.suffix.lower() in ARCHIVES:
             path = _unpack(path, Path(stack.enter_context(TemporaryDirectory())), limit)
-        if path.suffix.lower() in (".xlsx", ".xlsm", ".ods"):
+        # A workbook is read by its content, so even an .xls file may be a packed one.
+        if path.suffix.lower() in WORKBOOKS and zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as workbook:
                 _check_size(sum(member.file_size for member in workbook.infolist()), limit)
         yield path

@@ -8,18 +8,8 @@ from tonegate.runtime.errors import TonegateError
 # In order of preference.
 TEXT_NAMES = (
     *("text", "comment_text", "comment", "content", "message", "body", "danmaku", "review"),
-    *(
-        "texts",
-        "comments",
-        "tweet",
-        "sentence",
-        "弹幕",
-        "弹幕内容",
-        "评论",
-        "评论内容",
-        "内容",
-        "文本",
-    ),
+    *("texts", "comments", "tweet", "sentence"),
+    *("弹幕", "弹幕内容", "评论", "评论内容", "内容", "文本"),
 )
 
 
@@ -35,7 +25,7 @@ def find_column(columns: Iterable[str], wanted: str) -> str | None:
 def require_column(columns: Iterable[str], wanted: str) -> str:
     names = list(columns)
     if (column := find_column(names, wanted)) is None:
-        raise TonegateError(f"The required column '{wanted}' is missing. {_found(names)}")
+        raise TonegateError(f"The required column '{wanted}' is missing. {describe_header(names)}")
     return column
 
 
@@ -52,8 +42,8 @@ def find_text_column(columns: Iterable[str], wanted: str | None = None) -> str:
     if len(likely) == 1 and re.fullmatch(r"[A-Za-z]\w*( text)?", likely[0], re.ASCII | re.I):
         return likely[0]
     raise TonegateError(
-        f"Cannot tell which column holds the text. {_found(names)} Name it with --text-column "
-        "(text_column in params.yaml), or add a header row if there is none."
+        f"Cannot tell which column holds the text. {describe_header(names)} Name it with "
+        "--text-column (text_column in params.yaml), or add a header row if there is none."
     )
 
 
@@ -62,5 +52,5 @@ def names_text(cells: Sequence[str], wanted: str | None) -> bool:
     return not set(map(fold, cells)).isdisjoint([fold(wanted)] if wanted else TEXT_NAMES)
 
 
-def _found(names: list[str]) -> str:
-    return f"The header has: {', '.join(name[:40] for name in names[:30])}."
+def describe_header(columns: Iterable[str]) -> str:
+    return f"The header has: {', '.join(name[:40] for name in list(columns)[:30])}."

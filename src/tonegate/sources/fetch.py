@@ -7,6 +7,7 @@ from filelock import FileLock
 from tqdm import tqdm
 
 from tonegate.runtime.errors import TonegateError
+from tonegate.sources.network import http_client
 
 _ATTEMPTS = 4
 
@@ -37,7 +38,10 @@ def _continue(url: str, partial: Path, version: Path) -> None:
     if known:
         # If the file has changed since, the server sends all of it.
         headers |= {"Range": f"bytes={partial.stat().st_size}-", "If-Range": known}
-    with httpx.stream("GET", url, headers=headers, follow_redirects=True, timeout=30) as reply:
+    with (
+        http_client() as client,
+        client.stream("GET", url, headers=headers, follow_redirects=True, timeout=30) as reply,
+    ):
         if known and (reply.status_code == 416 or _is_another_file(reply, known)):
             partial.unlink()
             return _continue(url, partial, version)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from statistics import mode
+from typing import Any
 
 import pandas as pd
 
@@ -50,22 +51,27 @@ def grid_chunks(rows: Iterator[Row], text_column: str | None) -> Iterator[pd.Dat
     return chunks(_fitted(body, len(header)), _distinct(header))
 
 
-def chunks(rows: Iterable[tuple[int, Row]], columns: list[str]) -> Iterator[pd.DataFrame]:
-    """Numbered rows as frames of a bounded size. There is always one, though it may be empty."""
+def chunks(
+    rows: Iterable[tuple[int, list[Any], int]], columns: list[str], dtype: str = "str"
+) -> Iterator[pd.DataFrame]:
+    """Rows, each between its number and its size in characters, as frames of a bounded size.
+
+    There is always one frame, though it may be empty.
+    """
     numbers: list[int] = []
-    cells: list[Row] = []
+    cells: list[list[Any]] = []
     characters = 0
-    for number, row in rows:
+    for number, row, size in rows:
         if len(cells) == CHUNK_ROWS or characters > CHUNK_CHARACTERS:
-            yield pd.DataFrame(cells, pd.Index(numbers, "int64"), columns, dtype="str")
+            yield pd.DataFrame(cells, pd.Index(numbers, "int64"), columns, dtype=dtype)
             numbers, cells, characters = [], [], 0
         numbers.append(number)
         cells.append(row)
-        characters += sum(map(len, row))
-    yield pd.DataFrame(cells, pd.Index(numbers, "int64"), columns, dtype="str")
+        characters += size
+    yield pd.DataFrame(cells, pd.Index(numbers, "int64"), columns, dtype=dtype)
 
 
-def _fitted(rows: Iterable[tuple[int, Row]], width: int) -> Iterator[tuple[int, Row]]:
+def _fitted(rows: Iterable[tuple[int, Row]], width: int) -> Iterator[tuple[int, Row, int]]:
     for number, row in rows:
         # In a table of one column, a blank cell is a blank comment and not an empty row.
         if not any(map(str.strip, row)) and (width > 1 or len(row) != 1):
@@ -77,7 +83,7 @@ def _fitted(rows: Iterable[tuple[int, Row]], width: int) -> Iterator[tuple[int, 
                     "column, and put quotes around a text that holds the separator."
                 )
             row = row[:width] + [""] * (width - len(row))
-        yield number, row
+        yield number, row, sum(map(len, row))
 
 
 def _distinct(header: Row) -> list[str]:

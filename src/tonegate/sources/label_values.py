@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from tonegate.config import Source
 from tonegate.runtime.bundle import Kind
-from tonegate.sources.columns import find_column, fold, require_column
+from tonegate.runtime.errors import TonegateError
+from tonegate.sources.columns import describe_header, find_column, fold, require_column
 
 Values = NDArray[np.float32]
 
@@ -34,6 +35,12 @@ def label_values(
     named = source.label_column
     if named is None and not any(own.values()):
         named = find_column(table.columns, "label") or find_column(table.columns, "labels")
+        if named is None:
+            raise TonegateError(
+                f"No column holds labels. {describe_header(table.columns)} Add a column named "
+                f"'label', or one for each of {', '.join(known)}; or name yours with "
+                "--label-column (label_column in params.yaml)."
+            )
     values = np.full((len(table), len(labels)), np.nan, np.float32)
     faults = pd.Series("", table.index, "str")
     if named is not None:
@@ -47,7 +54,7 @@ def label_values(
             values[:, [label not in known for label in labels]] = np.nan
     else:
         for label in known:
-            if own[label] or not partial or not any(own.values()):
+            if own[label] or not partial:
                 cells = table[require_column(table.columns, label)]
                 ticks = cells.map({cell: _TICKS.get(_key(cell), BAD) for cell in cells.unique()})
                 values[:, labels.index(label)] = ticks
@@ -62,7 +69,7 @@ def label_values(
 
 def _key(cell: object) -> str:
     text = unicodedata.normalize("NFKC", str(cell)).strip()
-    if number := re.fullmatch(r"(-?\d+)(?:[.,]0+)?", text):
+    if number := re.fullmatch(r"(-?\d+)(?:[.,]0+)?(?:[eE]\+?0+)?", text):
         return number[1]
     return fold(text)
 

@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from tonegate.config import Source
+from tonegate.files import name_as_text
 from tonegate.runtime.bundle import Kind
 from tonegate.runtime.errors import TonegateError
-from tonegate.sources.columns import require_column
+from tonegate.sources.columns import find_text_column, require_column
 from tonegate.sources.formats import source_format
 from tonegate.sources.label_values import label_values
-from tonegate.sources.tables import find_text_column, naming
+from tonegate.sources.tables import naming
 
 # What is wrong with a row's labels, or "".
 FAULT = "fault"
@@ -36,7 +37,9 @@ def read_source_file(
     with naming(path):
         table, source = read(path, source)
         text = table[find_text_column(table.columns, source.text_column)]
-        rows = pd.DataFrame({"file": path.as_posix(), "row": table.index, "text": text})
+        rows = pd.DataFrame(
+            {"file": name_as_text(path.as_posix()), "row": table.index, "text": text}
+        )
         names = [f"label_{label}" for label in labels]
         if source.role == "unlabelled":
             rows[names], rows[FAULT] = np.full((len(rows), len(names)), np.nan, np.float32), ""
@@ -58,7 +61,7 @@ def describe_faults(bad: pd.DataFrame, labels: list[str]) -> str:
     return (
         f"{describe_rows(bad, 'label values')}: {bad[FAULT].iloc[0]}. A label's own column takes "
         f"1, 0 or a blank; a column of names takes {', '.join(labels)} or none. "
-        "Correct the cells, or set label_map."
+        "Correct the cells, or say what they mean with --map (label_map in params.yaml)."
     )
 
 

@@ -7,11 +7,10 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from tonegate.config import Source, Task
-from tonegate.sources.archives import ARCHIVES
+from tonegate.sources.archives import ARCHIVES, WORKBOOKS
 from tonegate.workspace import RAW, SAMPLE, TaskPaths
 
 CORRECTIONS = "corrections"
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 JSON_LINES = (".jsonl", ".ndjson", ".json")
 STAMP = "%Y-%m-%dT%H%M%SZ"
 

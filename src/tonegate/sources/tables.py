@@ -4,10 +4,9 @@ import gzip
 import json
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TextIO
 
 import pandas as pd
 import pyarrow as pa
@@ -15,13 +14,12 @@ import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineWorkbook
 
 from tonegate.runtime.errors import TonegateError
-from tonegate.sources.archives import unpacked
-from tonegate.sources.columns import find_text_column, names_text
+from tonegate.sources.archives import WORKBOOKS, unpacked
+from tonegate.sources.columns import names_text
 from tonegate.sources.delimited import delimited_rows, open_text, starts_with_header
-from tonegate.sources.grid import CHUNK_CHARACTERS, CHUNK_ROWS, HEAD_ROWS, Row, chunks, grid_chunks
-from tonegate.sources.locate import JSON_LINES, WORKBOOKS
-
-__all__ = ["as_text", "find_text_column", "iter_table", "naming", "read_table"]
+from tonegate.sources.grid import CHUNK_ROWS, HEAD_ROWS, Row, chunks, grid_chunks
+from tonegate.sources.json_records import json_chunks
+from tonegate.sources.locate import JSON_LINES
 
 _DAMAGED = (
     *(CalamineError, EOFError, gzip.BadGzipFile, NotImplementedError),
@@ -39,7 +37,7 @@ def read_table(
 
 def iter_table(
     path: Path, text_column: str | None = None, *, quoted: bool = True, max_bytes: int | None = None
-) -> Iterator[pd.DataFrame]:
+) -> Generator[pd.DataFrame]:
     """At least one chunk, all with the same columns. Parquet and JSON keep their types.
 
     `text_column` helps to find the header; `max_bytes` limits what an archive may unpack to.
@@ -92,48 +90,18 @@ def _delimited(path: Path, text_column: str | None, quoted: bool) -> Iterator[pd
 def _by_first_line(path: Path, text_column: str | None, quoted: bool) -> Iterator[pd.DataFrame]:
     with open_text(path) as file:
         first = next(filter(str.strip, file), "").strip()
-        file.seek(0)
         if path.suffix.lower() in JSON_LINES or (not path.suffix and first.startswith('{"')):
-            keys = {key: None for _, record, _ in _records(file, first) for key in record}
-            file.seek(0)
-            yield from _json_chunks(_records(file, first), list(keys) or ["text"])
+            yield from json_chunks(file, first.startswith("["), text_column)
         elif starts_with_header(first, text_column):
             yield from _delimited(path, text_column, quoted)
         else:
-            yield from chunks(enumerate(([line.rstrip("\n")] for line in file), 1), ["text"])
-
-
-def _records(file: TextIO, first: str) -> Iterator[tuple[int, dict[str, Any], int]]:
-    """Each object with its number and size, from JSON Lines or from one JSON array."""
-    number = 1
-    try:
-        lines = map(json.dumps, json.load(file)) if first.startswith("[") else file
-        for number, line in enumerate(lines, 1):
-            if line.strip():
-                record = json.loads(line)
-                yield number, record if isinstance(record, dict) else {"text": record}, len(line)
-    except json.JSONDecodeError as error:
-        raise TonegateError(
-            f"Row {number} is not valid JSON ({error}). Put one object on each line."
-        ) from error
-
-
-def _json_chunks(
-    records: Iterator[tuple[int, dict[str, Any], int]], keys: list[str]
-) -> Iterator[pd.DataFrame]:
-    rows: dict[int, list[Any]] = {}
-    characters = 0
-    for number, record, size in records:
-        if len(rows) == CHUNK_ROWS or characters > CHUNK_CHARACTERS:
-            yield pd.DataFrame(list(rows.values()), list(rows), keys, dtype=object)
-            rows, characters = {}, 0
-        rows[number] = [record.get(key) for key in keys]
-        characters += size
-    yield pd.DataFrame(list(rows.values()), list(rows), keys, dtype=object)
+            file.seek(0)
+            lines = ((n, [line.rstrip("\n")], len(line)) for n, line in enumerate(file, 1))
+            yield from chunks(lines, ["text"])
 
 
 def _parquet(path: Path) -> Iterator[pd.DataFrame]:
-    with pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
+    with path.open("rb") as raw, pq.ParquetFile(raw, buffer_size=1 << 20, pre_buffer=False) as file:
         batches = file.iter_batches(CHUNK_ROWS // 2)
         done = 0
         for batch in batches if file.metadata.num_rows else [file.schema_arrow.empty_table()]:
@@ -145,7 +113,7 @@ def _parquet(path: Path) -> Iterator[pd.DataFrame]:
 def _sheet_rows(path: Path, text_column: str | None) -> Iterator[Row]:
     """The first sheet with a text column, or else the first that holds anything."""
     chosen: list[Row] = []
-    with CalamineWorkbook.from_path(path) as workbook:
+    with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
         for name in workbook.sheet_names:
             sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
             rows = [list(map(_cell_text, row)) for row in sheet.to_python(skip_empty_area=False)]

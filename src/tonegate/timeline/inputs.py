@@ -1,5 +1,6 @@
 """Turns files, folders and plain tables into one recording a video."""
 
+import glob
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -8,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from tonegate.runtime.errors import TonegateError
-from tonegate.sources.columns import find_column, find_text_column, require_column
+from tonegate.sources.columns import describe_header, find_column, find_text_column, require_column
 from tonegate.sources.danmaku.comments import MAX_VIDEO_S, Recording, make_comments, seconds
 from tonegate.sources.danmaku.saved import is_danmaku_file, read_videos
 from tonegate.sources.tables import naming, read_table
@@ -22,10 +23,15 @@ _NO_TIME = ("na", "n/a", "#n/a", "nan", "null", "-")
 _CLOCK = re.compile(r"(?:([0-9]{1,2}):)?([0-9]{1,4}):([0-5]?[0-9](?:\.[0-9]+)?)")
 
 
+def input_files(paths: Iterable[Path]) -> list[Path]:
+    """Each file that `paths` name, as itself, by its folder or by a pattern."""
+    return list(dict.fromkeys(file for path in paths for file in _files(path)))
+
+
 def read_inputs(
     paths: Iterable[Path], text_column: str | None = None, time_column: str | None = None
 ) -> list[Recording]:
-    files = list(dict.fromkeys(file for path in paths for file in _files(path)))
+    files = input_files(paths)
     saved = dict.fromkeys(filter(is_danmaku_file, files))
     tables = (_table_videos(file, text_column, time_column) for file in files if file not in saved)
     return read_videos(saved) + [video for videos in tables for video in videos]
@@ -37,9 +43,13 @@ def _files(path: Path) -> list[Path]:
         if not files:
             raise TonegateError(f"The folder {path} holds no crawl and no saved danmaku file.")
         return sorted(files)
-    if not path.exists():
+    if path.exists():
+        return [path]
+    # Windows' shells leave *.xml to the program. Brackets are common in names, so stay as typed.
+    matches = sorted(glob.glob(str(path).replace("[", "[[]"), recursive=True))  # noqa: PTH207
+    if not matches:
         raise TonegateError(f"'{path}' is not a file, a folder or a video's link.")
-    return [path]
+    return [file for match in matches for file in _files(Path(match))]
 
 
 def _table_videos(path: Path, text_column: str | None, time_column: str | None) -> list[Recording]:
@@ -71,8 +81,8 @@ def _time_column(columns: list[str], wanted: str | None) -> str:
     if column := _first(columns, ("time_s", *_MILLISECONDS, *_SECONDS, *_SECONDS_ZH)):
         return column
     raise TonegateError(
-        f"Cannot tell which column holds the time in the video. The header has: "
-        f"{', '.join(columns)[:300]}. Name it with --time-column."
+        f"Cannot tell which column holds the time in the video. {describe_header(columns)} "
+        "Name it with --time-column."
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tonegate.files import name_as_text
 from tonegate.runtime.classifier import Classifier
 from tonegate.runtime.errors import TonegateError
 from tonegate.sources.danmaku.comments import Recording
@@ -56,8 +57,7 @@ def _video(classifier: Classifier, recording: Recording) -> Json:
     ]
     repeated = scored[scored["group"].duplicated(keep=False)]
     return {
-        # Often a file's name, which need not be valid Unicode.
-        "video": recording.video.encode(errors="surrogateescape").decode(errors="replace"),
+        "video": name_as_text(recording.video),
         "title": recording.title,
         "platform": recording.platform,
         "duration_s": duration_s,

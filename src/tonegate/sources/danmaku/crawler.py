@@ -13,6 +13,7 @@ from tonegate.sources.danmaku.fetch import Fetcher, Platform, Refused, Unavailab
 from tonegate.sources.danmaku.links import parse_link
 from tonegate.sources.danmaku.store import VideoLog
 from tonegate.sources.danmaku.wire import Unreadable
+from tonegate.sources.network import http_client
 
 _MAX_FAILURES_IN_A_ROW = 3
 
@@ -43,7 +44,7 @@ def crawl(
     results: list[Crawled] = []
     faults: list[str] = []
     refusing: set[str] = set()
-    with httpx.Client() as client:
+    with http_client() as client:
         fetchers = {platform.name: Fetcher(platform, client) for platform, _ in links.values()}
         for text, (platform, url) in links.items():
             if platform.name in refusing:

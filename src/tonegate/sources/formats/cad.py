@@ -5,7 +5,8 @@ from pathlib import Path
 import pandas as pd
 
 from tonegate.config import Source
-from tonegate.sources.tables import find_text_column, read_table
+from tonegate.sources.columns import find_text_column
+from tonegate.sources.tables import read_table
 
 _ABUSIVE = ("IdentityDirectedAbuse", "AffiliationDirectedAbuse", "PersonDirectedAbuse")
 _HARMLESS = ("Neutral", "CounterSpeech")
