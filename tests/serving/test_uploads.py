@@ -3,6 +3,7 @@ import io
 
 import pandas as pd
 import pytest
+from support.danmaku import tencent_json
 
 from tonegate.serving import limits
 
@@ -71,3 +72,12 @@ def test_danmaku_come_back_as_a_timeline(client, danmaku_xml):
     assert response.headers["x-model-version"].startswith("danmaku/")
     assert "<img src=x" not in response.text
     assert client.post("/v1/models/toxicity/timeline", files=files).status_code == 400
+
+
+def test_uploaded_segments_are_one_video_and_a_repeated_name_is_another(client):
+    def charts(*names):
+        rows = [[(n + 1, 30 * n + 5, "好", "")] for n in range(len(names))]
+        files = [("file", (name, tencent_json(own))) for name, own in zip(names, rows, strict=True)]
+        return client.post("/v1/models/danmaku/timeline", files=files).text.count("<svg")
+
+    assert 0 < charts("ep-0.json") == charts("ep-0.json", "ep-1.json") < charts("a.json", "a.json")

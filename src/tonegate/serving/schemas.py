@@ -34,7 +34,7 @@ class ExplainRequest(PredictRequest):
 class Prediction(BaseModel):
     scores: dict[str, float] | None = Field(description="By label. Null for a blank text.")
     predicted: list[str] = Field(description="The labels decided.")
-    action: Literal["allow", "review", "block"] | None = Field(
+    action: Literal["allow", "review", "block", "unscored"] | None = Field(
         None, description="Only from a model with a review band."
     )
 

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import threading
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
@@ -76,12 +77,12 @@ def add_routes(app: FastAPI, models: Models) -> None:
 def _saved(uploads: list[UploadFile], slots: threading.Semaphore) -> Iterator[list[Path]]:
     """The uploads as files under their own names, which tell the readers their format."""
     with TemporaryDirectory(prefix="tonegate-") as folder:
-        paths = [Path(folder, str(index), _safe_name(file)) for index, file in enumerate(uploads)]
+        paths = _places(Path(folder), uploads)
         if not slots.acquire(blocking=False):
             raise overloaded()
         try:
             for upload, path in zip(uploads, paths, strict=True):
-                path.parent.mkdir()
+                path.parent.mkdir(exist_ok=True)
                 with path.open("wb") as file:
                     shutil.copyfileobj(upload.file, file)
             yield paths
@@ -90,6 +91,16 @@ def _saved(uploads: list[UploadFile], slots: threading.Semaphore) -> Iterator[li
             raise ApiError(400, message) from None
         finally:
             slots.release()
+
+
+def _places(root: Path, uploads: list[UploadFile]) -> list[Path]:
+    """One folder, since that makes segments one video; only a name that repeats gets another."""
+    seen: Counter[str] = Counter()
+    paths = []
+    for name in map(_safe_name, uploads):
+        seen[name.casefold()] += 1
+        paths.append(root / str(seen[name.casefold()]) / name)
+    return paths
 
 
 def _safe_name(upload: UploadFile) -> str:
