@@ -48,8 +48,8 @@ def test_maps_a_users_own_values_and_slices(toxicity_bundle, tmp_path):
     [
         ("text,toxic\n", [], "no row with both a text and a label"),
         ("text,toxic\n ,1\n", [], "no row with both a text and a label"),
-        ("text,other\nhi,1\n", [], "toxic, threat; or name yours with --label-column"),
-        ("text,label\nhi,1\n", [], "say what they mean with --map"),
+        ("text,other\nhi,1\n", [], "--label-column for `evaluate`"),
+        ("text,label\nhi,1\n", [], "--map for `evaluate`"),
         ("text,label\nhi,1\n", ["--map", "1=spam"], "--map takes VALUE=LABEL"),
     ],
 )

@@ -60,7 +60,9 @@ def test_a_missing_or_oversized_upload_is_refused(client, monkeypatch):
     assert "file: Field required" in client.post(FILE).json()["error"]["message"]
     monkeypatch.setattr(limits, "UNPACKED_BYTES", 1000)
     packed = gzip.compress(b"text\n" * 1000)
-    assert client.post(FILE, files={"file": ("a.csv.gz", packed)}).status_code == 400
+    for route in (FILE, "/v1/models/danmaku/timeline"):
+        refusal = client.post(route, files={"file": ("a.csv.gz", packed)}).json()["error"]
+        assert refusal["code"] == 400 and "limit of 1,000" in refusal["message"]
     monkeypatch.setattr(limits, "UPLOAD_BYTES", 1000)
     assert client.post(FILE, files={"file": ("a.csv", b"a" * 1001)}).status_code == 413
 

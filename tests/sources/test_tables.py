@@ -110,6 +110,11 @@ def test_a_bad_file_is_named_with_its_cause(tmp_path, name, content, message):
         read_table(write(tmp_path / name, content), max_bytes=1000)
 
 
+def test_a_cell_over_the_limit_in_the_first_row_is_named(tmp_path):
+    with pytest.raises(TonegateError, match=r"Row 2 .* 10,000,000 characters"):
+        read_table(write(tmp_path / "a.csv", "id,text\n1," + "a" * 10_000_001))
+
+
 def test_the_text_column_is_found_or_asked_for():
     assert find_text_column(["ID", "Comment Text"], None) == "Comment Text"
     assert find_text_column(["id", "My Words"], "my_words") == "My Words"

@@ -1,4 +1,4 @@
-"""What one request may hold, and how much work may wait. docs/api.md states the same."""
+"""What one request may hold, and how much work may wait. docs/limits.md states the same."""
 
 MEBIBYTE = 2**20
 

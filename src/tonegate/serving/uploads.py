@@ -69,7 +69,7 @@ def add_routes(app: FastAPI, models: Models) -> None:
 
         scorer = models.scorer(name)
         with _saved(file, slots) as paths:
-            page = timeline_html(scorer.classifier, paths)
+            page = timeline_html(scorer.classifier, paths, limits.UNPACKED_BYTES)
         return HTMLResponse(page, headers={VERSION_HEADER: scorer.tag})
 
 

@@ -42,7 +42,8 @@ def starts_with_header(line: str, text_column: str | None) -> bool:
 
 
 def delimited_rows(file: TextIO, text_column: str | None, quoted: bool) -> Iterator[Row]:
-    head = file.readlines(_HEAD_CHARACTERS)
+    # Clipped, so that a cell over the limit is met below, where its row is known.
+    head = [line[:_HEAD_CHARACTERS] for line in file.readlines(_HEAD_CHARACTERS)]
     file.seek(0)
     delimiter = _delimiter(head, text_column)
     if quoted and delimiter == "\t":

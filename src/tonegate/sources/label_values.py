@@ -38,8 +38,8 @@ def label_values(
         if named is None:
             raise TonegateError(
                 f"No column holds labels. {describe_header(table.columns)} Add a column named "
-                f"'label', or one for each of {', '.join(known)}; or name yours with "
-                "--label-column (label_column in params.yaml)."
+                f"'label', or one for each of {', '.join(known)}; or name yours: "
+                "label_column for a source, --label-column for `evaluate`."
             )
     values = np.full((len(table), len(labels)), np.nan, np.float32)
     faults = pd.Series("", table.index, "str")

@@ -61,7 +61,7 @@ def describe_faults(bad: pd.DataFrame, labels: list[str]) -> str:
     return (
         f"{describe_rows(bad, 'label values')}: {bad[FAULT].iloc[0]}. A label's own column takes "
         f"1, 0 or a blank; a column of names takes {', '.join(labels)} or none. "
-        "Correct the cells, or say what they mean with --map (label_map in params.yaml)."
+        "Correct the cells, or say what they mean: label_map for a source, --map for `evaluate`."
     )
 
 

@@ -11,6 +11,8 @@ from tonegate.timeline.report import build_report
 __all__ = ["timeline_html"]
 
 
-def timeline_html(classifier: Classifier, paths: Iterable[Path]) -> str:
+def timeline_html(
+    classifier: Classifier, paths: Iterable[Path], max_bytes: int | None = None
+) -> str:
     """The page for saved files, tables and crawl folders. Never goes online."""
-    return render_page(build_report(classifier, read_inputs(paths)))
+    return render_page(build_report(classifier, read_inputs(paths, max_bytes=max_bytes)))

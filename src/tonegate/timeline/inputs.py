@@ -29,11 +29,18 @@ def input_files(paths: Iterable[Path]) -> list[Path]:
 
 
 def read_inputs(
-    paths: Iterable[Path], text_column: str | None = None, time_column: str | None = None
+    paths: Iterable[Path],
+    text_column: str | None = None,
+    time_column: str | None = None,
+    max_bytes: int | None = None,
 ) -> list[Recording]:
     files = input_files(paths)
     saved = dict.fromkeys(filter(is_danmaku_file, files))
-    tables = (_table_videos(file, text_column, time_column) for file in files if file not in saved)
+    tables = (
+        _table_videos(file, text_column, time_column, max_bytes)
+        for file in files
+        if file not in saved
+    )
     return read_videos(saved) + [video for videos in tables for video in videos]
 
 
@@ -52,8 +59,10 @@ def _files(path: Path) -> list[Path]:
     return [file for match in matches for file in _files(Path(match))]
 
 
-def _table_videos(path: Path, text_column: str | None, time_column: str | None) -> list[Recording]:
-    table = read_table(path, text_column)
+def _table_videos(
+    path: Path, text_column: str | None, time_column: str | None, max_bytes: int | None
+) -> list[Recording]:
+    table = read_table(path, text_column, max_bytes=max_bytes)
     with naming(path):
         columns = list(table.columns)
         texts = table[find_text_column(columns, text_column)]

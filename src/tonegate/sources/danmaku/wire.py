@@ -21,7 +21,7 @@ class Unreadable(TonegateError):
 
 def check_size(size: int) -> None:
     if size > MAX_BYTES:
-        raise Unreadable(f"it holds more than the limit of {MAX_BYTES // 2**20} MB")
+        raise Unreadable(f"it holds more than the limit of {MAX_BYTES // 2**20} MiB")
 
 
 def inflate(data: bytes) -> bytes:
