@@ -34,6 +34,7 @@ stages:
         - ${code}/sources/delimited.py
         - ${code}/sources/formats
         - ${code}/sources/grid.py
+        - ${code}/sources/json_records.py
         - ${code}/sources/label_values.py
         - ${code}/sources/labelled.py
         - ${code}/sources/locate.py
@@ -124,8 +125,10 @@ stages:
         - data/work/${key}/split
         - data/work/${key}/vectors
         - ${code}/features/augment.py
+        - ${code}/features/bundle_scorer.py
         - ${code}/features/cache.py
         - ${code}/features/encoder.py
+        - ${code}/features/frozen.py
         - ${code}/features/stage.py
         - ${code}/features/teachers.py
         - ${code}/networks/encoder.py
@@ -165,8 +168,11 @@ stages:
         - ${code}/features/snapshot.py
         - ${code}/networks/${item.network}.py
         - ${code}/networks/blueprint.py
+        - ${code}/networks/crnn.py
         - ${code}/networks/encoder.py
         - ${code}/networks/layers.py
+        - ${code}/networks/tfidf.py
+        - ${code}/networks/word2vec.py
         - ${code}/runtime/bundle.py
         - ${code}/runtime/classifier.py
         - ${code}/runtime/windows.py

@@ -2,7 +2,7 @@
 
 import difflib
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 import yaml
 from pydantic import (
@@ -19,10 +19,12 @@ from pydantic import (
 )
 
 from tonegate.networks.options import OPTIONS, NetworkOptions, Rate, Section
+from tonegate.presets import PRESETS, merged
 from tonegate.runtime.errors import TonegateError
 
 PARAMS = Path("params.yaml")
 
+AnySection = TypeVar("AnySection", bound=Section)
 Share = Annotated[float, Field(gt=0, lt=1)]
 Name = Annotated[str, Field(pattern=r"^\w[\w-]*$")]
 Label = Annotated[str, Field(pattern=r"^[^,\s]([^,]*[^,\s])?$")]
@@ -72,13 +74,26 @@ class Validation(Section):
 class Split(Section):
     test_share: Share = 0.3
     validation_share: Share = 0.1
+    # Only these sources are fitted and validated on. The others keep their test rows.
+    train_on: list[str] = []
+    # Training rows beyond this many lose their labels, for a quick run on a fixed subsample.
+    labelled_rows: PositiveInt | None = None
+
+    @property
+    def shares(self) -> tuple[float, float]:
+        return self.test_share, self.validation_share
 
 
 class Vectors(Section):
     glove_file: str | None = None
     fasttext_file: str | None = None
+    word2vec_file: str | None = None
     dimension: PositiveInt = 100
     epochs: PositiveInt = 5
+
+    @property
+    def files(self) -> dict[str, str]:
+        return {key: path for key, path in self if key.endswith("_file") and path}
 
 
 class Smote(Section):
@@ -171,6 +186,7 @@ class Task(Section):
     language: str = "en"
     sources: Annotated[dict[Name, Source], Field(min_length=1)]
     network: str
+    preset: str | None = None
     architecture: SerializeAsAny[NetworkOptions] = Field(default={}, validate_default=True)
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
     window: Annotated[int, Field(ge=16, le=512)] = 128
@@ -186,6 +202,17 @@ class Task(Section):
     evaluate: Evaluation = Evaluation()
     gate: PromotionGate = PromotionGate()
     schedule: str | None = "0 3 * * *"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _start_from_preset(cls, block: Any) -> Any:
+        if not isinstance(block, dict) or not isinstance(name := block.get("preset"), str):
+            return block
+        if name not in PRESETS:
+            raise ValueError(f"the preset '{name}' is not one of {', '.join(PRESETS)}")
+        if block.get("network") != PRESETS[name]["network"]:
+            raise ValueError(f"the preset {name} needs network: {PRESETS[name]['network']}")
+        return merged(PRESETS[name], block)
 
     @field_validator("network")
     @classmethod
@@ -209,6 +236,12 @@ class Task(Section):
             raise ValueError("decisions need multi_label: in multi_class the highest score wins")
         if not any(source.role == "split" for source in self.sources.values()):
             raise ValueError("at least one source needs the role 'split'")
+        if self.architecture.fitted_at_once and (
+            self.teacher or self.base or self.train.int8_weights
+        ):
+            raise ValueError(f"{self.network} takes no teacher, base or int8_weights")
+        if missing := set(self.split.train_on) - set(self.sources):
+            raise ValueError(f"split.train_on names no source: '{min(missing)}'")
         named = [*self.decisions.labels, *self.decisions.review, *self.evaluate.two_class]
         for source in self.sources.values():
             named += [*(source.labels or []), *filter(None, source.label_map.values())]
@@ -259,7 +292,7 @@ class Params(Section):
             teacher = task.teacher.task if task.teacher else None
             if teacher is not None and self.waits_for.get(name) != teacher:
                 raise ValueError(f"add '{name}: {teacher}' to waits_for, so DVC trains it first")
-            if teacher in self.tasks and self.tasks[teacher].split != task.split:
+            if teacher in self.tasks and self.tasks[teacher].split.shares != task.split.shares:
                 raise ValueError(f"give {name} the split of {teacher}, or its test rows leak")
         for name in (*self.waits_for, *self.waits_for.values()):
             if name not in self.tasks:
@@ -275,15 +308,21 @@ class Params(Section):
 def load_params(path: Path = PARAMS) -> Params:
     if not path.is_file():
         raise TonegateError(f"No {path} here. Go to a workspace, or make one: tonegate init DIR")
+    return read_settings(path, Params)
+
+
+def read_settings(path: Path, section: type[AnySection]) -> AnySection:
     try:
-        return Params.model_validate(yaml.safe_load(path.read_bytes()))
+        return section.model_validate(yaml.safe_load(path.read_bytes()))
+    except yaml.reader.ReaderError as error:
+        raise TonegateError(f"{path} cannot be read ({error.reason}). Save it as UTF-8.") from error
     except yaml.YAMLError as error:
         raise TonegateError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
     except ValidationError as error:
-        raise TonegateError(f"{path}: {_describe(error)}") from error
+        raise TonegateError(f"{path}: {describe_fault(error)}") from error
 
 
-def _describe(error: ValidationError) -> str:
+def describe_fault(error: ValidationError) -> str:
     faults = error.errors()
     # A misspelt key also shows as a missing one, and the misspelling is the cause.
     fault = next((fault for fault in faults if fault["type"] == "extra_forbidden"), faults[0])

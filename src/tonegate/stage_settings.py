@@ -18,21 +18,10 @@ from tonegate.runtime.bundle import file_checksum, read_manifest
 from tonegate.runtime.errors import TonegateError
 from tonegate.sources.formats import source_format
 from tonegate.sources.locate import task_files
-from tonegate.workspace import SETTINGS
+from tonegate.workspace import SETTINGS, STAGES
 
 _SNAPSHOT = "task"
 _ERROR = "error"
-_STAGES = (
-    "ingest",
-    "validate",
-    "clean",
-    "split",
-    "vectors",
-    "features",
-    "smote",
-    "train",
-    "evaluate",
-)
 # At the usual rates, a few thousand rows overwrite what a base has learned.
 _GENTLE = {"epochs": 3, "learning_rate": 5e-4, "table_learning_rate": 3e-4}
 _STAMP_BLOCKS = 64
@@ -45,10 +34,10 @@ def write_settings(params: Params) -> None:
         try:
             task = _inherit_from_base(declared)
             note_origin(settings_digest(task))
-            files = {_SNAPSHOT: task.model_dump(mode="json"), **_by_stage(task)}
+            files = {_SNAPSHOT: task.model_dump(mode="json"), **settings_by_stage(task)}
         except TonegateError as error:
             # Left for this task's own stages to raise, so that the other tasks still run.
-            files = {stage: {_ERROR: str(error)} for stage in (_SNAPSHOT, *_STAGES)}
+            files = {stage: {_ERROR: str(error)} for stage in (_SNAPSHOT, *STAGES)}
         for stage, settings in files.items():
             write_json(SETTINGS / name / f"{stage}.json", settings)
 
@@ -61,7 +50,7 @@ def read_snapshot(task: str) -> Task:
     return Task.model_validate_json(snapshot)
 
 
-def _by_stage(task: Task) -> dict[str, dict[str, Any]]:
+def settings_by_stage(task: Task) -> dict[str, dict[str, Any]]:
     values = task.model_dump(mode="json")
 
     def pick(*names: str) -> dict[str, Any]:
@@ -85,7 +74,7 @@ def _by_stage(task: Task) -> dict[str, dict[str, Any]]:
         | encoder
         | {
             "tables": task.architecture.word_vectors,
-            "files": [_stamp(task.vectors.glove_file), _stamp(task.vectors.fasttext_file)],
+            "files": list(map(_stamp, task.vectors.files.values())),
         },
         "features": pick("labels", "kind", "teacher", "augment")
         | encoder

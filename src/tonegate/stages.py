@@ -7,21 +7,7 @@ from tonegate.config import load_params
 from tonegate.runtime.errors import needs_extra
 from tonegate.stage_settings import read_snapshot, write_settings
 from tonegate.terminal import one_line_errors
-
-# Each module has a function of the stage's name. Only the stage that runs is imported.
-STAGES = {
-    "ingest": "prepare.ingest",
-    "validate": "prepare.validate",
-    "clean": "prepare.clean",
-    "split": "prepare.split",
-    "await_teacher": "features.await_teacher",
-    "vectors": "features.vectors",
-    "features": "features.stage",
-    "smote": "features.smote",
-    "train": "training.stage",
-    "evaluate": "evaluation.stage",
-    "register": "registry.stage",
-}
+from tonegate.workspace import STAGES
 
 
 def run_stage(stage: str, task: str | None = None) -> None:

@@ -1,4 +1,4 @@
-"""Where things lie in a workspace, relative to the folder that holds `params.yaml`."""
+"""A workspace's stages, and where things lie, relative to the folder that holds `params.yaml`."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +9,23 @@ LABELS = Path("data/labels")
 CRAWLS = Path("data/crawls")
 WORK = Path("data/work")
 SETTINGS = WORK / "settings"
+
+# Each module has a function of the stage's name. Only the stage that runs is imported.
+STAGES = {
+    "ingest": "prepare.ingest",
+    "validate": "prepare.validate",
+    "clean": "prepare.clean",
+    "split": "prepare.split",
+    "await_teacher": "features.await_teacher",
+    "vectors": "features.vectors",
+    "features": "features.stage",
+    "smote": "features.smote",
+    "train": "training.stage",
+    "evaluate": "evaluation.stage",
+    "register": "registry.stage",
+    # Only in a study's own workspace, in place of the last two.
+    "measure": "studies.measure",
+}
 
 
 @dataclass(frozen=True)

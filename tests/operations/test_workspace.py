@@ -11,7 +11,7 @@ from tonegate.config import load_params
 from tonegate.operations.code_link import LINK, PACKAGE, check_code
 from tonegate.operations.new_workspace import STARTER, create_workspace
 from tonegate.runtime.errors import TonegateError
-from tonegate.stages import STAGES
+from tonegate.workspace import STAGES
 
 ROOT = Path(__file__).parents[2]
 
@@ -48,7 +48,7 @@ def test_every_stage_depends_on_the_modules_that_it_imports():
     graph = grimp.build_graph("tonegate", cache_dir=None, exclude_type_checking_imports=True)
     stages = yaml.safe_load((ROOT / "dvc.yaml").read_bytes())["stages"]
     missing = []
-    for stage in STAGES.keys() - {"register"}:
+    for stage in STAGES.keys() - {"register", "measure"}:
         deps = [dep for dep in stages[stage]["do"]["deps"] if dep.startswith("${code}/")]
         listed = tuple(dep.removeprefix("${code}/") for dep in deps)
         assert all((PACKAGE / dep).exists() for dep in listed if "$" not in dep), stage

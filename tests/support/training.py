@@ -16,6 +16,13 @@ SMALL = {
     "cogate_lstm": {"dimension": 16, "lstm_units": 8, "character_units": 4},
     "albert_crnn": {"filters": 16, "gru_units": 16, "dense_units": 16, "dropout": 0.1},
     "gated_cnn": {"dimension": 16, "channels": 16, "dense_units": 16},
+    "plain_encoder": {},
+    "tfidf_logistic": {},
+    "tfidf_xgboost": {"trees": 30, "depth": 3},
+    "word2vec_svm": {"cost": 100},
+    "word2vec_cnn": {"filters": 16, "dense_units": 16, "dropout": 0.1},
+    "word2vec_bigru": {"gru_units": 16, "dense_units": 16, "dropout": 0.1},
+    "word2vec_crnn": {"filters": 16, "gru_units": 16, "dense_units": 16, "dropout": 0.1},
 }
 
 
@@ -39,7 +46,7 @@ def toy_task(encoder, network="gated_cnn", architecture=(), train=(), **settings
         "encoder": str(encoder),
         "window": 32,
         "split": {"validation_share": 0.25},
-        "vectors": {"dimension": 8, "epochs": 1},
+        "vectors": {"dimension": 32, "epochs": 1},
         "smote": {"ratio": 0.5},
         "train": TRAIN | dict(train),
     } | settings

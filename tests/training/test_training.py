@@ -34,7 +34,8 @@ def assert_consistent(folder):
     texts = [*PROBES, "a", "good edit " * 60]
     singly = np.concatenate([classifier.scores([text]) for text in texts])
     np.testing.assert_allclose(classifier.scores(texts), singly, atol=1e-4)
-    export.check_agreement(restore_network(folder), classifier, texts)
+    if not OPTIONS[classifier.manifest.network["name"]]().fitted_at_once:
+        export.check_agreement(restore_network(folder), classifier, texts)
     return classifier
 
 

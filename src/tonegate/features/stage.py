@@ -1,25 +1,18 @@
 """The features stage: token windows, teachers' logits, and the frozen encoder's output."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import torch
 from numpy.typing import NDArray
 
 from tonegate.config import Params, Task
 from tonegate.features.augment import buried_copies, disguised_copies
-from tonegate.features.cache import FeatureCache, Rows, content_keys
-from tonegate.features.device import BATCH_TOKENS, best_device, fast_dtype
-from tonegate.features.encoder import load_encoder
-from tonegate.features.hub import checkpoint_revision
-from tonegate.networks.encoder import frozen_part
+from tonegate.features.frozen import frozen_features
 from tonegate.prepare.rows import label_matrix, read_rows
 from tonegate.runtime.bundle import read_windower
 from tonegate.runtime.classifier import probabilities
-from tonegate.runtime.windows import Integers, Windower, Windows, length_batches
+from tonegate.runtime.windows import Integers, Windower, Windows
 from tonegate.workspace import TaskPaths
 
 
@@ -73,16 +66,10 @@ def _write_frozen(
     path: Path, windows: Windows, windower: Windower, task: Task, params: Params
 ) -> Integers:
     """Returns the row at which each window's features end."""
-    frozen, pad_id = task.architecture.frozen, windower.settings["pad_id"]
-    if frozen is None:
+    if task.architecture.frozen is None:
         np.save(path, np.empty((0, 0), np.float16))
         return np.empty(0, np.int64)
-    recipe = {"encoder": checkpoint_revision(task.encoder), "frozen": frozen}
-    cache = FeatureCache(params.cache / "features", recipe)
-    # Token ids are the text after all preprocessing, so they are the whole key.
-    keys = content_keys(windows[index].tobytes() for index in range(len(windows)))
-    encoder = partial(_window_encoder, task.encoder, frozen, pad_id)
-    cache.fill(keys, partial(windower.pad, windows), encoder, "encoder", params.ray_address)
+    cache, keys = frozen_features(windows, windower, task, params)
     ends = np.cumsum(list(map(cache.rows, keys)), dtype=np.int64)
     shape = (int(ends[-1]), cache[keys[0]].shape[1])
     # Streamed, since token vectors can outgrow memory.
@@ -91,22 +78,3 @@ def _write_frozen(
         np.lib.format.write_array_header_1_0(file, header)
         file.writelines(cache[key].tobytes() for key in keys)
     return ends
-
-
-def _window_encoder(
-    name: str, frozen: str | int, pad_id: int
-) -> Callable[[Integers], Sequence[Rows]]:
-    device = best_device()
-    module = frozen_part(load_encoder(name, fast_dtype(device)), frozen, pad_id).to(device)
-
-    @torch.inference_mode()
-    def encode(ids: Integers) -> Sequence[Rows]:
-        lengths = (ids != pad_id).sum(axis=1)
-        encoded: dict[int, Rows] = {}
-        for chosen in length_batches(lengths, BATCH_TOKENS):
-            batch = torch.from_numpy(ids[chosen, : lengths[chosen].max()]).to(device)
-            for row, vectors in zip(chosen, module(batch).half().cpu().numpy(), strict=True):
-                encoded[row] = vectors[: lengths[row]]
-        return [encoded[row] for row in range(len(ids))]
-
-    return encode

@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 
 from tonegate.config import Params, Task, Teacher
-from tonegate.features.bundle_weights import restore_network
+from tonegate.features.bundle_scorer import bundle_scorer
 from tonegate.features.cache import FeatureCache, Rows, content_keys
 from tonegate.features.device import BATCH_TOKENS, best_device, fast_dtype
 from tonegate.features.hub import checkpoint_folder, checkpoint_revision
 from tonegate.loading import locate
-from tonegate.runtime.bundle import read_manifest, read_windower
-from tonegate.runtime.classifier import pool_windows
+from tonegate.runtime.bundle import read_manifest
 from tonegate.runtime.errors import TonegateError
 from tonegate.runtime.windows import length_batches
 from tonegate.workspace import TaskPaths
@@ -81,18 +80,5 @@ def _hub_scorer(name: str, max_tokens: int) -> Scorer:
 
 
 def _bundle_scorer(folder: Path) -> Scorer:
-    """Through torch, which can use a GPU or bfloat16: several times the runtime's speed."""
-    device, manifest, windower = best_device(), read_manifest(folder), read_windower(folder)
-    network = restore_network(folder).to(device, fast_dtype(device))
-
-    @torch.inference_mode()
-    def score(texts: list[str]) -> Sequence[Rows]:
-        windows = windower.cut(texts)
-        logits = np.empty((len(windows), len(manifest.labels)), np.float32)
-        for chosen in length_batches(windows.lengths, BATCH_TOKENS):
-            ids = torch.from_numpy(windower.pad(windows, chosen)).to(device)
-            logits[chosen] = network(ids).float().cpu().numpy()
-        pooled = pool_windows(logits, windows.owners, len(texts), manifest.kind)
-        return list((pooled * manifest.scales + manifest.biases).astype(np.float16)[:, None])
-
-    return score
+    logits = bundle_scorer(folder)
+    return lambda texts: list(logits(texts).astype(np.float16)[:, None])

@@ -49,7 +49,7 @@ def _principal_components(embeddings: NDArray[np.float32]) -> NDArray[np.float32
 def _word_vectors(task: Task, windower: Windower, size: int) -> dict[str, NDArray[np.float32]]:
     if not task.architecture.word_vectors:
         return {}
-    from tonegate.features.word_vectors import fit_fasttext, fit_glove, load_table
+    from tonegate.features.word_vectors import fit_fasttext, fit_glove, fit_word2vec, load_table
 
     tokens = [windower.tokenizer.id_to_token(index) or "" for index in range(size)]
     texts = read_rows(TaskPaths(task.name).split, "train")["text"].tolist()
@@ -58,6 +58,7 @@ def _word_vectors(task: Task, windower: Windower, size: int) -> dict[str, NDArra
     for name, file, fit in (
         ("glove", task.vectors.glove_file, fit_glove),
         ("fasttext", task.vectors.fasttext_file, fit_fasttext),
+        ("word2vec", task.vectors.word2vec_file, fit_word2vec),
     ):
         if name in task.architecture.word_vectors:
             table = load_table(Path(file), tokens) if file else fit(sentences, tokens, task.vectors)

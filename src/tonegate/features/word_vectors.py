@@ -1,11 +1,11 @@
-"""GloVe and FastText tables with one row a token: loaded from the standard files, or fitted."""
+"""GloVe, FastText and Word2Vec tables with one row a token: from standard files, or fitted."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
-from gensim.models import FastText, KeyedVectors
+from gensim.models import FastText, KeyedVectors, Word2Vec
 from gensim.models.fasttext import load_facebook_vectors
 from numpy.typing import NDArray
 from scipy import sparse
@@ -38,29 +38,37 @@ def load_table(path: Path, tokens: list[str]) -> Table:
                 path, no_header=not has_header, limit=_WORDS_READ, unicode_errors="replace"
             )
     except (ValueError, EOFError, NotImplementedError, AssertionError) as error:
-        raise TonegateError(f"{path} is not a GloVe or fastText file: {error}") from error
+        raise TonegateError(f"{path} is not a GloVe, fastText or Word2Vec file: {error}") from error
     # Tokenizers mark a word's start or continuation, and the files hold plain words.
     return _look_up(vectors, [token.removeprefix("##").lstrip("▁Ġ") for token in tokens])
 
 
 def fit_fasttext(sentences: Sentences, tokens: list[str], settings: Vectors) -> Table:
+    return _fit_gensim(FastText, sentences, tokens, settings, min_n=3, max_n=4, bucket=100_000)
+
+
+def fit_word2vec(sentences: Sentences, tokens: list[str], settings: Vectors) -> Table:
+    return _fit_gensim(Word2Vec, sentences, tokens, settings, sg=1)
+
+
+def _fit_gensim(
+    kind: type[Word2Vec], sentences: Sentences, tokens: list[str], settings: Vectors, **options: int
+) -> Table:
     class Corpus:
         def __iter__(self) -> Iterator[list[str]]:
-            for ids in tqdm(sentences, desc="fasttext", leave=False):
+            for ids in tqdm(sentences, desc=kind.__name__, leave=False):
                 yield [tokens[index] for index in ids.tolist()]
 
     # One worker, since several give different vectors on each run.
-    model = FastText(
+    model = kind(
         Corpus(),
         vector_size=settings.dimension,
         window=_CONTEXT,
         epochs=settings.epochs,
         min_count=1,
-        min_n=3,
-        max_n=4,
-        bucket=100_000,
         workers=1,
         seed=0,
+        **options,
     )
     return _look_up(model.wv, tokens)
 

@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-import torch
 from torch import Tensor, nn
-from torch.nn import functional
 from transformers import AlbertConfig, AlbertModel
 
 from tonegate.networks.blueprint import Blueprint, Network, Pretrained, fill_from_components
+from tonegate.networks.crnn import FinalStates, PooledConvolutions, dense_head
 from tonegate.networks.encoder import frozen_part, trained_part
-from tonegate.networks.layers import BothWays, last_real, neighbours
 from tonegate.networks.options import AlbertCrnnOptions, SmallAlbert
 
 
@@ -23,18 +21,9 @@ class AlbertCrnn(Network):
         self.encoder = trained_part(encoder, options.frozen, self.pad_id)
         if options.frozen is not None:
             self.frozen = frozen_part(encoder, options.frozen, self.pad_id)
-        self.convolutions = nn.ModuleList(
-            nn.Linear(encoder.config.hidden_size * width, options.filters)
-            for width in options.widths
-        )
-        maps = len(options.widths) if options.combine == "concatenate" else 1
-        self.gru = BothWays(nn.GRU, maps * options.filters, options.gru_units)
-        self.head = nn.Sequential(
-            nn.Linear(2 * options.gru_units, options.dense_units),
-            nn.ReLU(),
-            nn.Dropout(options.dropout),
-            nn.Linear(options.dense_units, blueprint.labels),
-        )
+        self.convolutions = PooledConvolutions(encoder.config.hidden_size, options)
+        self.gru = FinalStates(self.convolutions.outputs, options)
+        self.head = dense_head(self.gru.outputs, options, blueprint.labels)
 
     def start_from(self, pretrained: Pretrained) -> None:
         if self.options.small_albert is not None and self.encoder.embeddings is not None:
@@ -45,20 +34,9 @@ class AlbertCrnn(Network):
         return self.encoder.parameters() if self.options.holds_encoder else iter(())
 
     def represent(self, ids: Tensor, frozen: Tensor | None) -> Tensor:
-        mask, pool = ids != self.pad_id, self.options.pool
-        states = self.encoder(ids, frozen) * mask[..., None]
-        maps = []
-        for width, convolution in zip(self.options.widths, self.convolutions, strict=True):
-            offsets = range(-((width - 1) // 2), width // 2 + 1)
-            features = convolution(neighbours(states, offsets)).relu() * mask[..., None]
-            # Features are never negative, so the zeros of padding cannot win the pooling.
-            padded = functional.pad(features.transpose(1, 2), (0, pool - 1))
-            maps.append(functional.max_pool1d(padded, pool).transpose(1, 2))
-        added = self.options.combine == "add"
-        combined = sum(maps[1:], maps[0]) if added else torch.cat(maps, dim=-1)
-        mask = mask[:, ::pool]
-        ahead, back = self.gru(combined, mask).split(self.options.gru_units, dim=-1)
-        return torch.cat([last_real(ahead, mask), back[:, 0]], dim=1)
+        maps, mask = self.convolutions(self.encoder(ids, frozen), ids != self.pad_id)
+        summary: Tensor = self.gru(maps, mask)
+        return summary
 
 
 def _small_albert(sizes: SmallAlbert, blueprint: Blueprint) -> AlbertModel:

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import ArrayLike, NDArray
 from torch import Tensor, nn
 
 from tonegate.networks.options import OPTIONS
@@ -49,7 +51,7 @@ class Network(nn.Module):
         raise NotImplementedError
 
     def start_from(self, pretrained: Pretrained) -> None:
-        raise NotImplementedError
+        """Takes over what it can use."""
 
     def encoder_parameters(self) -> Iterator[nn.Parameter]:
         """Pretrained weights that are fine-tuned, at a lower rate than the rest."""
@@ -59,6 +61,28 @@ class Network(nn.Module):
         frozen = None if self.frozen is None else self.frozen(ids)
         logits: Tensor = self.head(self.represent(ids, frozen))
         return logits
+
+
+class FittedNetwork(Network):
+    """A library fits one yes-or-no model a label. The network then computes the same logits."""
+
+    def describe(self, batches: list[Tensor]) -> Any:
+        """The library's input for these training windows, as a dense or sparse matrix."""
+        raise NotImplementedError
+
+    def fit_label(self, features: Any, truth: NDArray[np.bool_], seed: int) -> Any:
+        raise NotImplementedError
+
+    def adopt(self, models: list[Any]) -> None:
+        """Takes its weights from what `fit_label` returned, in the order of the labels."""
+        raise NotImplementedError
+
+
+def fixed_head(weights: ArrayLike, biases: ArrayLike) -> nn.Sequential:
+    output = nn.Linear(*reversed(np.shape(weights)))
+    output.weight.data = torch.tensor(np.array(weights, np.float32))
+    output.bias.data = torch.tensor(np.array(biases, np.float32).ravel())
+    return nn.Sequential(output)
 
 
 def build_network(blueprint: Blueprint, encoder: Any = None) -> Network:

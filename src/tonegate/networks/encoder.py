@@ -81,4 +81,4 @@ def _layers_of(encoder: Any) -> list[nn.Module]:
         return [groups[index * len(groups) // depth] for index in range(depth)]
     if config.model_type in ("bert", "roberta", "xlm-roberta"):
         return list(encoder.encoder.layer)
-    raise TonegateError(f"albert_crnn needs an ALBERT or BERT encoder, not a {config.model_type}.")
+    raise TonegateError(f"Fine-tuning needs an ALBERT or BERT, not a {config.model_type}.")

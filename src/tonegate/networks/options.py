@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
 
 Rate = Annotated[float, Field(ge=0, lt=1)]
 Gate = Literal["cosine", "linear", "mlp", "none"]
@@ -15,7 +15,7 @@ class Section(BaseModel):
 class NetworkOptions(Section):
     @property
     def word_vectors(self) -> list[str]:
-        """The frozen tables that the network reads."""
+        """The word vector tables that the network starts from."""
         return []
 
     @property
@@ -27,6 +27,11 @@ class NetworkOptions(Section):
     def holds_encoder(self) -> bool:
         """Whether the pretrained encoder is part of the network."""
         return self.frozen is not None
+
+    @property
+    def fitted_at_once(self) -> bool:
+        """Whether a library fits it, in place of the training loop."""
+        return False
 
 
 class CoGateLstmOptions(NetworkOptions):
@@ -69,21 +74,44 @@ class SmallAlbert(Section):
     layers: PositiveInt = 2
 
 
-class AlbertCrnnOptions(NetworkOptions):
-    # How many of the encoder's top layers are trained. The output of the rest is cached.
-    fine_tune: Literal["all"] | Annotated[int, Field(ge=0)] = "all"
-    small_albert: SmallAlbert | None = None
-    widths: Annotated[list[PositiveInt], Field(min_length=1)] = [3, 4, 5]
-    filters: PositiveInt = 128
-    pool: PositiveInt = 4
-    combine: Literal["concatenate", "add"] = "concatenate"
-    gru_units: PositiveInt = 128
+class DenseSizes(NetworkOptions):
     dense_units: PositiveInt = 128
     dropout: Rate = 0.5
 
+
+class CnnSizes(DenseSizes):
+    widths: Annotated[list[PositiveInt], Field(min_length=1)] = [3, 4, 5]
+    filters: PositiveInt = 128
+
+
+class GruSizes(DenseSizes):
+    gru_units: PositiveInt = 128
+
+
+class CrnnSizes(CnnSizes, GruSizes):
+    pool: PositiveInt = 4
+    combine: Literal["concatenate", "add"] = "concatenate"
+
+
+class OnEncoder(NetworkOptions):
+    # How many of the encoder's top layers are trained. The output of the rest is cached.
+    fine_tune: Literal["all"] | Annotated[int, Field(ge=0)] = "all"
+
     @property
     def frozen(self) -> int | None:
-        return None if self.fine_tune == "all" or self.small_albert else self.fine_tune
+        return None if self.fine_tune == "all" else self.fine_tune
+
+    @property
+    def holds_encoder(self) -> bool:
+        return True
+
+
+class AlbertCrnnOptions(OnEncoder, CrnnSizes):
+    small_albert: SmallAlbert | None = None
+
+    @property
+    def frozen(self) -> int | None:
+        return None if self.small_albert else super().frozen
 
     @property
     def holds_encoder(self) -> bool:
@@ -100,8 +128,59 @@ class GatedCnnOptions(NetworkOptions):
     dropout: Rate = 0.1
 
 
+class PlainEncoderOptions(OnEncoder):
+    dropout: Rate = 0.1
+
+
+class OnWord2Vec(NetworkOptions):
+    @property
+    def word_vectors(self) -> list[str]:
+        return ["word2vec"]
+
+
+class Word2VecCnnOptions(OnWord2Vec, CnnSizes):
+    pass
+
+
+class Word2VecBiGruOptions(OnWord2Vec, GruSizes):
+    pass
+
+
+class Word2VecCrnnOptions(OnWord2Vec, CrnnSizes):
+    pass
+
+
+class FittedAtOnce(NetworkOptions):
+    @property
+    def fitted_at_once(self) -> bool:
+        return True
+
+
+class Word2VecSvmOptions(OnWord2Vec, FittedAtOnce):
+    # scikit-learn's C, here and below: higher fits the training rows more closely.
+    cost: PositiveFloat = 3.0
+
+
+class TfidfLogisticOptions(FittedAtOnce):
+    bigrams: bool = True
+    cost: PositiveFloat = 10.0
+
+
+class TfidfXgboostOptions(FittedAtOnce):
+    trees: PositiveInt = 300
+    depth: PositiveInt = 6
+    shrinkage: PositiveFloat = 0.1
+
+
 OPTIONS: dict[str, type[NetworkOptions]] = {
     "cogate_lstm": CoGateLstmOptions,
     "albert_crnn": AlbertCrnnOptions,
     "gated_cnn": GatedCnnOptions,
+    "plain_encoder": PlainEncoderOptions,
+    "tfidf_logistic": TfidfLogisticOptions,
+    "tfidf_xgboost": TfidfXgboostOptions,
+    "word2vec_svm": Word2VecSvmOptions,
+    "word2vec_cnn": Word2VecCnnOptions,
+    "word2vec_bigru": Word2VecBiGruOptions,
+    "word2vec_crnn": Word2VecCrnnOptions,
 }

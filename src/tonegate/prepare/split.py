@@ -26,14 +26,17 @@ def split(task: Task, params: Params) -> None:
     print(", ".join(f"{count:,} {part} rows" for part, count in sizes.items()))
 
 
-def split_rows(rows: pd.DataFrame, shares: Split, ledger: Ledger) -> pd.DataFrame:
+def split_rows(rows: pd.DataFrame, settings: Split, ledger: Ledger) -> pd.DataFrame:
     bucket = rows["key"].to_numpy() % np.uint64(_BUCKETS)
-    test_end = shares.test_share * _BUCKETS
-    validation_end = test_end + (_BUCKETS - test_end) * shares.validation_share
+    test_end = settings.test_share * _BUCKETS
+    validation_end = test_end + (_BUCKETS - test_end) * settings.validation_share
     is_split = rows["role"].isin(["split", "correction"])
     is_test = (rows["role"] == "test") | (is_split & (bucket < test_end))
     is_validation = is_split & (bucket < validation_end)
     rows = rows.assign(part=np.select([is_test, is_validation], ["test", "validation"], "train"))
+    if settings.train_on:
+        chosen = rows["source"].isin(settings.train_on) | (rows["role"] == "correction")
+        rows = drop(rows, ~chosen & ~is_test, "not in split.train_on", ledger)
     # The one filter that keeps held-out text from everything that is fitted.
     for part, fitted in (("test", ["train", "validation"]), ("validation", ["train"])):
         held = rows.loc[rows["part"] == part, ["key", "form"]]
@@ -48,4 +51,14 @@ def split_rows(rows: pd.DataFrame, shares: Split, ledger: Ledger) -> pd.DataFram
     )
     training = pd.concat([training[is_correction][::-1], others])
     repeated = training.index[training.duplicated("form")]
-    return drop(rows, rows.index.isin(repeated), "duplicate of another training row", ledger)
+    rows = drop(rows, rows.index.isin(repeated), "duplicate of another training row", ledger)
+    return rows if settings.labelled_rows is None else _subsample(rows, settings.labelled_rows)
+
+
+def _subsample(rows: pd.DataFrame, count: int) -> pd.DataFrame:
+    """By the key, so that a larger subsample holds every smaller one. Corrections all stay."""
+    candidates = rows[(rows["part"] == "train") & rows["role"].isin(["split", "train"])]
+    beyond = candidates["key"].sort_values(kind="stable").index[count:]
+    rows.loc[beyond, rows.columns.str.startswith("label_")] = np.nan
+    rows.loc[beyond, "role"] = "unlabelled"
+    return rows

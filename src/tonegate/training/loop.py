@@ -11,14 +11,11 @@ from torch import Tensor
 from tqdm import tqdm
 
 from tonegate.config import Task, Training
-from tonegate.evaluation.metrics import roc_auc
-from tonegate.features.device import fast_dtype
 from tonegate.files import replacing
 from tonegate.networks.blueprint import Network
-from tonegate.runtime.classifier import probabilities
 from tonegate.runtime.errors import TonegateError
-from tonegate.runtime.windows import Integers
 from tonegate.training.batches import Batch, Batcher
+from tonegate.training.fitter import Fitter
 from tonegate.training.losses import distillation_loss, focal_loss, rare_label_weights
 
 _WARM_UP = 0.06
@@ -26,10 +23,9 @@ _WARM_UP = 0.06
 _PAIRS_A_STEP = 8
 
 
-class Trainer:
+class Trainer(Fitter):
     def __init__(self, network: Network, batcher: Batcher, pairs: pd.DataFrame, task: Task) -> None:
-        self.network, self.batcher, self.pairs = network.to(batcher.device), batcher, pairs
-        self.kind, self.settings = task.kind, task.train
+        super().__init__(network, batcher, pairs, task)
         targets = torch.from_numpy(batcher.snapshot.labels[batcher.training]).to(batcher.device)
         self.label_weights = rare_label_weights(targets, task.train.rare_label_weight)
         self.trainable = {n: p for n, p in network.named_parameters() if p.requires_grad}
@@ -63,15 +59,6 @@ class Trainer:
         self.network.load_state_dict(state.pop("best"), strict=False)
         return state
 
-    @torch.no_grad()
-    def validation_logits(self) -> tuple[Tensor, Tensor]:
-        """Logits and targets of the validation rows."""
-        self.network.eval()
-        groups = self.batcher.validation_batches(self.settings.batch_size)
-        scored = [(self._logits(batch), batch.labels) for batch in map(self.batcher.batch, groups)]
-        logits, targets = zip(*scored, strict=True)
-        return torch.cat(logits).cpu(), torch.cat(targets).cpu()
-
     def _train_epoch(self, epoch: int) -> float:
         # Seeded by epoch, so that a resumed run equals an unbroken one.
         random = np.random.default_rng([self.settings.seed, epoch])
@@ -87,7 +74,7 @@ class Trainer:
             pace = min(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
             for group in self.optimiser.param_groups:
                 group["lr"] = group["peak_rate"] * pace
-            loss = self._real_loss(rows)
+            loss = self.real_loss(self.batcher.batch(rows))
             if step in pairs_at and len(self.pairs):
                 loss = loss + self._synthetic_loss(self.pairs.iloc[pairs_at[step]])
             self.optimiser.zero_grad()
@@ -99,8 +86,7 @@ class Trainer:
             raise TonegateError("Training diverged. Lower train.learning_rate.")
         return total / (len(self.batcher.training) + len(self.pairs))
 
-    def _real_loss(self, rows: Integers) -> Tensor:
-        batch = self.batcher.batch(rows)
+    def real_loss(self, batch: Batch) -> Tensor:
         return self._loss(self._logits(batch), batch.labels, batch.teacher)
 
     def _synthetic_loss(self, pairs: pd.DataFrame) -> Tensor:
@@ -119,38 +105,6 @@ class Trainer:
         taught = distillation_loss(logits, teacher, self.kind, settings.temperature)
         share = settings.teacher_weight * ~teacher.isnan().all(dim=1)
         return own.lerp(taught, share).sum()
-
-    def _represent(self, batch: Batch) -> Tensor:
-        ids, special = batch.ids, self.batcher.windower.settings
-        if self.network.training and self.settings.token_dropout:
-            # Hiding some tokens keeps the network from relying on any single word.
-            hidden = torch.rand(ids.shape, device=ids.device) < self.settings.token_dropout
-            ids = ids.masked_fill(hidden & (ids != special["pad_id"]), special["end_id"])
-        dtype = fast_dtype(ids.device)
-        with torch.autocast(ids.device.type, dtype, enabled=dtype != torch.float32):
-            return self.network.represent(ids, batch.frozen).float()
-
-    def _logits(self, batch: Batch) -> Tensor:
-        """Windows are pooled as the runtime pools them."""
-        by_window: Tensor = self.network.head(self._represent(batch))
-        pooling = "amax" if self.kind == "multi_label" else "mean"
-        owners = batch.owners[:, None].expand_as(by_window)
-        empty = torch.zeros_like(batch.labels)
-        return empty.scatter_reduce(0, owners, by_window, pooling, include_self=False)
-
-    def _validate(self) -> dict[str, float]:
-        logits, targets = self.validation_logits()
-        areas = [
-            roc_auc(truth[~np.isnan(truth)], scores[~np.isnan(truth)])
-            for truth, scores in zip(
-                targets.numpy().T, probabilities(logits.numpy(), self.kind).T, strict=True
-            )
-            if 0 in truth and 1 in truth
-        ]
-        return {
-            "validation_loss": focal_loss(logits, targets, self.kind).mean().item(),
-            "validation_auc": float(np.mean(areas or [0.5])),
-        }
 
 
 def _optimiser(network: Network, settings: Training) -> torch.optim.AdamW:

@@ -21,6 +21,7 @@ from tonegate.prepare.keys import KEY_VERSION
 from tonegate.prepare.rows import read_ledger, read_rows
 from tonegate.runtime import bundle
 from tonegate.runtime.classifier import Classifier, probabilities
+from tonegate.training.at_once import AtOnce
 from tonegate.training.batches import Batcher
 from tonegate.training.calibration import calibrate, choose_decisions
 from tonegate.training.export import check_agreement, export_graph, round_to_int8
@@ -36,7 +37,8 @@ def train(task: Task, params: Params) -> None:
     windower = bundle.read_windower(paths.vectors)
     batcher = Batcher(Snapshot.load(paths.features), windower, best_device())
     network, blueprint = starting_network(task, windower)
-    trainer = Trainer(network, batcher, pd.read_parquet(paths.smote), task)
+    fitter = AtOnce if task.architecture.fitted_at_once else Trainer
+    trainer = fitter(network, batcher, pd.read_parquet(paths.smote), task)
     checkpoints = params.cache / "checkpoints" / task.name
     history = trainer.fit(checkpoints / f"{_fingerprint(task)}.pt")
     if task.train.int8_weights:
