@@ -2,7 +2,7 @@
 
 import typer
 
-from tonegate.cli import audience, data, evaluate, operate, predict, registry, serve
+from tonegate.cli import audience, data, evaluate, operate, predict, registry, serve, study
 from tonegate.terminal import one_line_errors
 
 app = typer.Typer(
@@ -14,8 +14,10 @@ app = typer.Typer(
 )
 for _module in (predict, evaluate, serve, audience, data, operate, registry):
     app.add_typer(_module.app)
+app.add_typer(study.app, name="study")
 
 
 def main() -> None:
     with one_line_errors():
-        app(prog_name="tonegate")
+        # On Windows, a comment such as "???" would be expanded into file names.
+        app(prog_name="tonegate", windows_expand_args=False)

@@ -27,23 +27,32 @@ def estimate(
     confidence: float = CONFIDENCE,
 ) -> dict[Key, Estimate]:
     """An interval for each figure that `measure` gives for row weights. NaN ones are left out."""
+    draws = resample(measure, rows, resamples)
+    return {key: interval(own, confidence) for key, own in draws.items()}
+
+
+def resample(
+    measure: Callable[[Array], Mapping[Key, float]], rows: int, resamples: int
+) -> dict[Key, Array]:
+    """Each figure's value, then its draws. Equal `rows` get equal weights, so draws pair up."""
     values = {key: value for key, value in measure(np.ones(rows)).items() if not isnan(value)}
     if not values:
         return {}
     generator = np.random.default_rng(0)
-    draws = np.empty((resamples, len(values)))
-    for draw in draws:
+    draws = np.tile(list(values.values()), (1 + resamples, 1)).astype(np.float64)
+    for draw in draws[1:]:
         counts = np.bincount(generator.integers(rows, size=rows), minlength=rows)
         figures = measure(counts.astype(np.float64))
         draw[:] = [figures[key] for key in values]
-    tail = (1 - confidence) / 2
-    estimates = {}
-    for (key, value), column in zip(values.items(), draws.T, strict=True):
-        defined = column[~np.isnan(column)]
-        low, high = np.quantile(defined if len(defined) else [value], [tail, 1 - tail])
-        # Resampling inflates calibration error, so its draws can all lie above the value.
-        estimates[key] = Estimate(value=value, low=min(float(low), value), high=float(high))
-    return estimates
+    return dict(zip(values, draws.T, strict=True))
+
+
+def interval(draws: Array, confidence: float = CONFIDENCE) -> Estimate:
+    value, tail = float(draws[0]), (1 - confidence) / 2
+    defined = draws[1:][np.isfinite(draws[1:])]
+    low, high = np.quantile(defined if len(defined) else [value], [tail, 1 - tail])
+    # Resampling inflates calibration error, so its draws can all lie above the value.
+    return Estimate(value=value, low=min(float(low), value), high=float(high))
 
 
 def share_estimate(events: Array) -> Estimate:

@@ -98,6 +98,13 @@ class Assessor:
 
     def adapt(self, scored: pd.DataFrame, tuning: pd.DataFrame, decisions: Decisions) -> Adapted:
         """The figures for `scored`, with thresholds chosen on the other groups of `tuning`."""
+        outcomes, thresholds = self.adapted_outcomes(scored, tuning, decisions)
+        source = str(tuning["source"].iloc[0])
+        return {**self._figures(outcomes), "on": source, "thresholds": thresholds}
+
+    def adapted_outcomes(
+        self, scored: pd.DataFrame, tuning: pd.DataFrame, decisions: Decisions
+    ) -> tuple[Outcomes, dict[str, float]]:
         source = str(tuning["source"].iloc[0])
         _, outcomes = self.outcomes(scored)
         _, tuned = self.outcomes(tuning[~tuning["key"].isin(scored["key"])])
@@ -109,8 +116,7 @@ class Assessor:
                     tuned.scores[:, column], tuned.truth[:, column], policy, f"{label} on {source}"
                 )
                 flags[:, column] = outcomes.scores[:, column] >= thresholds[label]
-        adapted = self._figures(replace(outcomes, flags=flags))
-        return {**adapted, "on": source, "thresholds": thresholds}
+        return replace(outcomes, flags=flags), thresholds
 
     def _figures(self, outcomes: Outcomes) -> Figures:
         return figures(outcomes, self.settings.two_class, self.settings.resamples)

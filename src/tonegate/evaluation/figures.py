@@ -57,42 +57,47 @@ class Outcomes:
         return np.asarray(((self.truth == self.flags) | np.isnan(self.truth)).all(axis=1))
 
 
-def figures(outcomes: Outcomes, two_class: Sequence[str], resamples: int) -> Figures:
-    meters = {
-        label: (Confusion(truth, flags), Ranking(truth, scores), Calibration(truth, scores))
-        for label, truth, scores, flags in zip(
-            outcomes.labels, outcomes.truth.T, outcomes.scores.T, outcomes.flags.T, strict=True
-        )
-        if not np.isnan(truth).all()
-    }
-    pair = _two_classes(outcomes, two_class)
-    right = outcomes.right
+class Meter:
+    """Every figure for weighted rows, by label (None for the whole) and name."""
 
-    def measure(weights: Array) -> dict[tuple[str | None, str], float]:
+    def __init__(self, outcomes: Outcomes, two_class: Sequence[str]) -> None:
+        self.by_label = {
+            label: (Confusion(truth, flags), Ranking(truth, scores), Calibration(truth, scores))
+            for label, truth, scores, flags in zip(
+                outcomes.labels, outcomes.truth.T, outcomes.scores.T, outcomes.flags.T, strict=True
+            )
+            if not np.isnan(truth).all()
+        }
+        self.pair = _two_classes(outcomes, two_class)
+        self._right = outcomes.right
+
+    def __call__(self, weights: Array) -> dict[tuple[str | None, str], float]:
         values: dict[tuple[str | None, str], float] = {}
-        for label, (confusion, ranking, calibration) in meters.items():
+        for label, (confusion, ranking, calibration) in self.by_label.items():
             measured = confusion(weights) | ranking(weights) | calibration(weights)
             values |= {(label, name): measured[name] for name in _LABEL_MEASURES}
         for mean, name in _MEANS.items():
-            values[None, mean] = mean_of_known(values[label, name] for label in meters)
-        values[None, "accuracy"] = ratio(weights[right].sum(), len(right))
-        measured = pair(weights)
+            values[None, mean] = mean_of_known(values[label, name] for label in self.by_label)
+        values[None, "accuracy"] = ratio(weights[self._right].sum(), weights.sum())
+        measured = self.pair(weights)
         return values | {(None, own): measured[name] for own, name in _TWO_CLASS.items()}
 
-    estimates = estimate(measure, len(right), resamples)
+
+def figures(outcomes: Outcomes, two_class: Sequence[str], resamples: int) -> Figures:
+    meter, rows = Meter(outcomes, two_class), len(outcomes.truth)
+    estimates = estimate(meter, rows, resamples)
 
     def of(label: str | None) -> dict[str, Estimate]:
         return {name: value for (owner, name), value in estimates.items() if owner == label}
 
     labels = {}
-    for label, (confusion, _, _) in meters.items():
+    for label, (confusion, _, _) in meter.by_label.items():
         (passes, alarms), (misses, hits) = (counts.tolist() for counts in confusion.tally())
         labels[label] = LabelFigures(
             hits=hits, false_alarms=alarms, misses=misses, passes=passes, measures=of(label)
         )
-    return Figures(
-        rows=len(right), two_class_rows=int(np.sum(pair.tally())), overall=of(None), labels=labels
-    )
+    two_class_rows = int(np.sum(meter.pair.tally()))
+    return Figures(rows=rows, two_class_rows=two_class_rows, overall=of(None), labels=labels)
 
 
 def _two_classes(outcomes: Outcomes, two_class: Sequence[str]) -> Confusion:

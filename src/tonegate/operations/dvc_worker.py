@@ -3,8 +3,8 @@
 A process for each stage would spend minutes on importing the same libraries. DVC still decides what
 runs, and locks, caches and records it. Only the command is run here, in place of a shell.
 
-It reads one request a line, a stage's name or nothing for the graph. Each reply is MARK and JSON,
-after whatever the stage printed.
+It reads one request a line: nothing for the graph, a stage's name, or a stage's name and that of a
+new experiment, with a tab between. Each reply is MARK and JSON, after whatever the stage printed.
 """
 
 import gc
@@ -92,12 +92,14 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__
 
 
-def _answer(stage: str) -> dict[str, Any]:
+def _answer(stage: str, experiment: str = "") -> dict[str, Any]:
     try:
         with Repo() as repo:
             repo.scm_context.quiet = True
             if not stage:
                 return {"result": _graph(repo)}
+            if experiment:
+                return {"result": bool(repo.experiments.run(targets=[stage], name=experiment))}
             return {"result": bool(repo.reproduce(stage, single_item=True))}
     except Exception as error:
         causes = list(_causes(error))
@@ -112,8 +114,11 @@ def main(mark: str) -> None:
     dvc.dvcfile.modify_yaml = _modify_yaml
     _forget_stage()
     logging.getLogger("dvc").setLevel(logging.WARNING)
+    # Before an experiment it would warn of every output that is yet to be made.
+    logging.getLogger("dvc_data").setLevel(logging.ERROR)
     while request := sys.stdin.readline():
-        reply = _answer(request.strip()) | {"memory": psutil.Process().memory_info().rss}
+        reply = _answer(*request.strip().split("\t"))
+        reply |= {"memory": psutil.Process().memory_info().rss}
         print(f"\n{mark}{json.dumps(reply)}", flush=True)
 
 

@@ -22,6 +22,7 @@ STARTER = (
     "dvc.yaml",
     "flows",
     "params.yaml",
+    "studies.yaml",
 )
 
 _GIT_OPTIONS = ("user.name=Tonegate", "user.email=tonegate@localhost", "commit.gpgsign=false")
@@ -77,16 +78,16 @@ def _start_git(folder: Path, written: list[Path]) -> None:
     # 1 means inside a repository that does not ignore this folder.
     if _git(folder, "check-ignore", "dvc.yaml").returncode == 1:
         return
-    for arguments in (
-        ["init"],
-        ["add", "--force", "--", *map(str, written)],
-        ["commit", "--allow-empty", "--message", "Start a Tonegate workspace"],
-    ):
-        done = _git(folder, *arguments)
-        if done.returncode:
-            raise TonegateError(
-                f"The workspace is made, but `git {arguments[0]}` failed: {done.stderr.strip()}"
-            )
+    git(folder, "init")
+    git(folder, "add", "--force", "--", *map(str, written))
+    git(folder, "commit", "--allow-empty", "--message", "Start a Tonegate workspace")
+
+
+def git(folder: Path, *arguments: str) -> str:
+    done = _git(folder, *arguments)
+    if done.returncode:
+        raise TonegateError(f"`git {arguments[0]}` failed in {folder}: {done.stderr.strip()}")
+    return done.stdout
 
 
 def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:

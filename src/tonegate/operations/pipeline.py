@@ -78,10 +78,14 @@ class Pipeline:
         """False if DVC found nothing to do."""
         return bool(self._ask(stage, log))
 
+    def experiment(self, stage: str, name: str, log: Log) -> None:
+        """As `dvc exp run --name NAME STAGE`."""
+        self._ask(f"{stage}\t{name}", log)
+
     def _ask(self, request: str, log: Log) -> Any:
         worker = self._worker = self._worker or self._start_worker()
         assert worker.stdin and worker.stdout
-        with suppress(BrokenPipeError):
+        with suppress(OSError):
             print(request, file=worker.stdin, flush=True)
         for line in worker.stdout:
             if line.startswith(self._mark):

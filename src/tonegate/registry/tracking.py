@@ -8,6 +8,7 @@ import socket
 import subprocess
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from mlflow.entities import Metric, Param, Run
@@ -66,16 +67,28 @@ def start_run(
         run_name=running_experiment() or manifest.digest[:12],
     )
     data = {name: source["files"] for name, source in manifest.lineage["sources"].items()}
-    settings = dict(_flatten(task.model_dump(mode="json", exclude={"sources"})))
-    settings |= {_key("data", name): json.dumps(files) for name, files in data.items()}
-    params = [Param(key, str(value)[:_LONGEST_PARAM]) for key, value in settings.items()]
+    files = {name: json.dumps(own) for name, own in data.items()}
+    history = TaskPaths(task.name).history
+    log_figures(store, run, task, {"data": files}, _metrics(details, summary), history)
+    return run
+
+
+def log_figures(
+    store: Store,
+    run: Run,
+    task: Task,
+    more_settings: dict[str, Any],
+    figures: dict[str, Any],
+    history: Path,
+) -> None:
+    settings = task.model_dump(mode="json", exclude={"sources"}) | more_settings
+    params = [Param(key, str(value)[:_LONGEST_PARAM]) for key, value in _flatten(settings)]
     now = int(time.time() * 1000)
-    metrics = [Metric(key, value, now, 0) for key, value in _metrics(details, summary)]
-    for epoch in json.loads(TaskPaths(task.name).history.read_bytes())["epochs"]:
+    metrics = [Metric(key, value, now, 0) for key, value in _flatten(figures)]
+    for epoch in json.loads(history.read_bytes())["epochs"]:
         step = epoch.pop("epoch")
         metrics += [Metric(k, v, now, step) for k, v in epoch.items() if v is not None]
-    client.log_batch(run.info.run_id, metrics, params)
-    return run
+    connect(store.uri).log_batch(run.info.run_id, metrics, params)
 
 
 def discard_unfinished_runs(store: Store, name: str, experiment: str) -> None:
@@ -89,22 +102,19 @@ def discard_unfinished_runs(store: Store, name: str, experiment: str) -> None:
             client.set_terminated(run.info.run_id, "FAILED")
 
 
-def _metrics(details: Details, summary: Summary) -> Iterator[tuple[str, float]]:
+def _metrics(details: Details, summary: Summary) -> dict[str, Any]:
     def overall(figures: Figures) -> dict[str, float]:
         return {name: estimate["value"] for name, estimate in figures["overall"].items()}
 
     sources = details["sources"].items()
-    yield from _flatten(
-        summary["metrics"]
-        | {
-            "label": {
-                label: {name: estimate["value"] for name, estimate in own["measures"].items()}
-                for label, own in details["headline"]["labels"].items()
-            },
-            "source": {name: overall(source) for name, source in sources},
-            "adapted": {name: overall(own["adapted"]) for name, own in sources if own["adapted"]},
-        }
-    )
+    return summary["metrics"] | {
+        "label": {
+            label: {name: estimate["value"] for name, estimate in own["measures"].items()}
+            for label, own in details["headline"]["labels"].items()
+        },
+        "source": {name: overall(source) for name, source in sources},
+        "adapted": {name: overall(own["adapted"]) for name, own in sources if own["adapted"]},
+    }
 
 
 def _flatten(tree: dict[str, Any], *parents: str) -> Iterator[tuple[str, Any]]:

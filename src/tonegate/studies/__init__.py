@@ -1,0 +1,1 @@
+"""Experiments that compare networks and settings, and the page that reports them."""
