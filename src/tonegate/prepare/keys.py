@@ -20,8 +20,9 @@ _KEY_LENGTH = 160
 _LONG_TEXT = 30
 _SYMBOLS = re.compile(r"[\W_]+")
 _DIGITS = re.compile(r"\d+")
-_RUNS = re.compile(r"(.)\1+")
-_REPEATS = re.compile(r"(.{2,24}?)\1+")
+# "\1\1*" fails twice as fast as "\1+", and at most positions it fails.
+_RUNS = re.compile(r"(.)\1\1*")
+_REPEATS = re.compile(r"(.{2,24}?)\1\1*")
 
 
 def near_duplicate_form(text: str) -> str:
@@ -30,10 +31,10 @@ def near_duplicate_form(text: str) -> str:
     if not folded.isascii():
         folded = folded.translate(_simplified())
     # A text of emoji or punctuation alone keeps them: such texts are not one group.
-    form = _RUNS.sub(r"\1", _SYMBOLS.sub("", folded) or "".join(folded.split()))
+    form = _said_once(_RUNS, _SYMBOLS.sub("", folded) or "".join(folded.split()))
     if len(form) > _LONG_TEXT:
         form = _DIGITS.sub("", form) or form
-    return _REPEATS.sub(r"\1", form[: 2 * _KEY_LENGTH])[:_KEY_LENGTH]
+    return _said_once(_REPEATS, form[: 2 * _KEY_LENGTH])[:_KEY_LENGTH]
 
 
 def near_duplicate_keys(texts: Iterable[str]) -> NDArray[np.uint64]:
@@ -44,6 +45,11 @@ def hash_texts(texts: Iterable[str]) -> NDArray[np.uint64]:
     encoded = (text.encode(errors="replace") for text in texts)
     digests = b"".join(hashlib.blake2b(text, digest_size=8).digest() for text in encoded)
     return np.frombuffer(digests, "<u8").copy()
+
+
+def _said_once(repeat: re.Pattern[str], text: str) -> str:
+    """Each match becomes its group. `sub` would expand a template for every match."""
+    return "".join(repeat.split(text))
 
 
 @cache
