@@ -1,4 +1,4 @@
-# Run by `tonegate study run`, never by `dvc repro`. The keys are explained in docs/papers.md.
+# Run by `tonegate study run`, never by `dvc repro`. The keys are explained in docs/studies.md.
 studies:
   cogate-paper:
     task: toxicity

@@ -21,6 +21,10 @@ TASK = {"labels": ["spam"], "sources": {"own": {"path": "own.csv"}}, "network": 
         ({"network": "lstm", "architecture": {"gate": "mlp"}}, "'lstm' is not one of cogate_lstm"),
         ({"decisions": {"labels": {"spa": {}}}}, "'spa' is not one of the labels spam"),
         ({"kind": "multi_class"}, "at least two labels"),
+        ({"preset": "cogate"}, "the preset 'cogate' is not one of cogate-paper"),
+        ({"preset": "cogate-paper"}, "needs network: cogate_lstm"),
+        ({"network": "tfidf_logistic", "base": "toxicity"}, "takes no teacher, base"),
+        ({"split": {"train_on": ["other"]}}, "train_on names no source: 'other'"),
         ({"teacher": {"task": "big"}}, "add 't: big' to waits_for"),
     ],
 )
@@ -33,3 +37,11 @@ def test_a_wrong_setting_is_named(change, message, tmp_path):
 def test_the_shipped_settings_load():
     params = config.load_params(ROOT / "params.yaml")
     assert {task.network for task in params.tasks.values()} <= set(OPTIONS)
+
+
+def test_a_tasks_own_keys_replace_only_those_of_its_preset():
+    own = {"network": "albert_crnn", "preset": "albert-crnn-paper", "train": {"epochs": 3}}
+    task = config.Task(name="t", sources=TASK["sources"], **own)
+    assert (task.train.epochs, task.train.learning_rate, task.window) == (3, 5e-5, 32)
+    assert task.labels == ["positive", "negative"]
+    assert config.Task.model_validate_json(task.model_dump_json()) == task

@@ -14,7 +14,7 @@ from tonegate.prepare.split import split_rows
 NAN = np.nan
 
 
-def prepared(records, kind="multi_label", split=False):
+def prepared(records, kind="multi_label", split=False, **settings):
     """Records are (role, text, label a, label b); each role is a source of its own."""
     rows = pd.DataFrame(records, columns=["role", "text", "label_a", "label_b"])
     rows = rows.assign(source=rows["role"], file="f", row=1).astype({"text": "str"})
@@ -24,7 +24,7 @@ def prepared(records, kind="multi_label", split=False):
         name="t", labels=["a", "b"], kind=kind, sources={"s": {"path": "s"}}, network="gated_cnn"
     )
     rows = clean_rows(rows, task, ledger)
-    rows = split_rows(rows, Split(), ledger) if split else rows
+    rows = split_rows(rows, Split(**settings), ledger) if split else rows
     for name, entry in ledger["sources"].items():
         assert entry["read"] - sum(entry["dropped"].values()) == (rows["source"] == name).sum()
     return rows, ledger["sources"]
@@ -130,3 +130,20 @@ def test_a_correction_outranks_a_row_that_differs_only_in_its_link():
     ]
     rows, _ = prepared([(role, text, role == "train", 0) for role, text in links], split=True)
     assert set(rows["role"]) == {"correction"} and not rows["label_a"].any()
+
+
+MANY = [("split", f"text {chr(0x4E00 + number)}", number % 2, 0) for number in range(300)]
+
+
+def test_a_subsample_grows_by_adding_rows_and_leaves_held_out_rows_alone():
+    whole, small, large = (prepared(MANY, split=True, labelled_rows=n)[0] for n in (None, 20, 50))
+    few, more = (set(r.query("part == 'train'").dropna()["text"]) for r in (small, large))
+    assert (len(few), len(more)) == (20, 50) and few < more
+    assert small.query("part != 'train'").equals(whole.query("part != 'train'"))
+
+
+def test_a_source_that_is_not_trained_on_keeps_its_test_rows_alone():
+    records = [*MANY, ("train", "extra", 1, 0)]
+    whole, _ = prepared(records, split=True)
+    rows, _ = prepared(records, split=True, train_on=["train"])
+    assert set(rows["text"]) == {"extra", *whole.query("part == 'test'")["text"]}

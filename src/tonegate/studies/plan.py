@@ -6,13 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Self
 
+import numpy as np
 from pydantic import Field, PositiveInt, ValidationError, model_validator
 
 from tonegate.config import Name, Params, Source, Task, describe_fault, read_settings
+from tonegate.evaluation.figures import Outcomes
 from tonegate.networks.options import Section
 from tonegate.presets import Settings, merged
 from tonegate.runtime.errors import TonegateError
 from tonegate.sources.locate import is_own_path, task_files
+from tonegate.studies.records import GRADIENTS, TIMING, measure_of, outcome_table
 from tonegate.workspace import RAW, SAMPLE
 
 STUDIES = Path("studies.yaml")
@@ -106,7 +109,24 @@ def load_studies(names: list[str]) -> dict[str, Study]:
 
 def plan_runs(study: Study, params: Params) -> list[Run]:
     """Seed by seed, so that every arm has a result early."""
-    return sorted(_runs(study, params.task(study.task)), key=lambda run: run.task.train.seed)
+    runs = sorted(_runs(study, params.task(study.task)), key=lambda run: run.task.train.seed)
+    _check_figures(study, runs[0].task)
+    return runs
+
+
+def _check_figures(study: Study, task: Task) -> None:
+    ones = np.ones((1, len(task.labels)))
+    table = outcome_table(ones[:, 0], Outcomes(task.labels, ones, ones, ones == 1))
+    table = table.assign(milliseconds=1, is_rare=True, stands_for=1, length=1)
+    tested = [f"{name}{kind}" for name in task.sources for kind in ("", "-adapted", "-unseen")]
+    figures = [figure for own in study.tables for figure in own.columns.values()]
+    for figure in (*figures, *(claim.figure for claim in study.claims)):
+        rows, measure = figure.split("/", 1)
+        if rows not in (*tested, "validation", TIMING, GRADIENTS):
+            raise TonegateError(f"{STUDIES}, {figure}: the study has no rows named '{rows}'.")
+        if measure not in (known := measure_of(rows, table, task)(ones[:, 0])):
+            listed = ", ".join(name for name in known if "." not in name)
+            raise TonegateError(f"{STUDIES}, {figure}: '{measure}' is not one of {listed}.")
 
 
 def _runs(study: Study, task: Task) -> Iterator[Run]:
