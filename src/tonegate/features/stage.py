@@ -1,5 +1,6 @@
 """The features stage: token windows, teachers' logits, and the frozen encoder's output."""
 
+import gc
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +33,12 @@ def features(task: Task, params: Params) -> None:
     copies = disguised_texts + buried_texts + [texts[row] for row in repeated]
     described = pd.concat([training.drop(columns="text").iloc[origins], validation])
     windower = read_windower(paths.vectors)
-    windows = windower.cut(texts + copies + validation["text"].tolist())
+    # Each full collection would walk these long lists, so time would grow faster than the rows.
+    gc.disable()
+    try:
+        windows = windower.cut(texts + copies + validation["text"].tolist())
+    finally:
+        gc.enable()
     position = np.arange(len(described))
     paths.features.mkdir(parents=True, exist_ok=True)
     arrays = {

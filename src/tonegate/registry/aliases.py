@@ -67,8 +67,8 @@ class Aliases:
         return f"{previous} is the champion again{_in_place_of(champion)}."
 
     def _settle(self) -> None:
-        client = connect(self.store.uri)
         for version in filter(lambda version: version.is_unsettled, self._versions()):
+            client = connect(self.store.uri)
             summary, champion = version.summary, self._champion()
             expected = (summary["compared_with"], version.number)
             if summary["decision"] == CHAMPION and (champion and champion.number) not in expected:
