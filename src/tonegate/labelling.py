@@ -12,7 +12,8 @@ from tqdm import tqdm
 from tonegate.bulk.inputs import comment_chunks
 from tonegate.bulk.scoring import with_results
 from tonegate.config import Source, Task
-from tonegate.prepare.keys import near_duplicate_form
+from tonegate.files import replacing
+from tonegate.prepare.keys import KEY_VERSION, hash_texts, near_duplicate_keys
 from tonegate.runtime.classifier import Classifier, Scores
 from tonegate.runtime.errors import TonegateError
 from tonegate.sources.danmaku import is_danmaku_file
@@ -36,14 +37,19 @@ def crawl_files() -> list[Path]:
 
 
 def least_sure(
-    task: Task, classifier: Classifier, paths: Iterable[Path], count: int, text_column: str | None
+    task: Task,
+    classifier: Classifier,
+    paths: Iterable[Path],
+    count: int,
+    text_column: str | None,
+    cache: Path,
 ) -> pd.DataFrame:
     """The sheet to fill in: no near-duplicates of one another or of a labelled row."""
     if set(classifier.labels) != set(task.labels):
         raise TonegateError(
             f"The model's labels ({', '.join(classifier.labels)}) are not those of '{task.name}'."
         )
-    labelled = _labelled_forms(task)
+    labelled = _labelled_keys(task, cache)
     best: list[tuple[float, str]] = []
     chunks = (texts for path in paths for _, texts in comment_chunks(path, text_column))
     for chunk in tqdm(chunks, "Scoring", unit=" chunks", delay=1):
@@ -81,15 +87,22 @@ def import_sheet(task: Task, sheet: Path, text_column: str | None) -> tuple[Path
     return target, len(table)
 
 
-def _labelled_forms(task: Task) -> set[str]:
-    sources = {**task.sources, CORRECTIONS: _SHEET}
-    return {
-        near_duplicate_form(text)
-        for name, paths in task_files(task)[1].items()
-        if sources[name].role != "unlabelled"
-        for path in paths
-        for text in read_labelled(path, sources[name], task.labels, task.kind, partial=True)["text"]
-    }
+def _labelled_keys(task: Task, cache: Path) -> set[int]:
+    sources, keys = {**task.sources, CORRECTIONS: _SHEET}, set()
+    for name, paths in task_files(task)[1].items():
+        for path in paths if sources[name].role != "unlabelled" else []:
+            rows = read_labelled(path, sources[name], task.labels, task.kind, partial=True)
+            keys.update(_cached_keys(rows["text"].tolist(), cache).tolist())
+    return keys
+
+
+def _cached_keys(texts: list[str], cache: Path) -> NDArray[np.uint64]:
+    """Making the keys is most of an export's time, and labelled files seldom change."""
+    saved = cache / "keys" / f"{KEY_VERSION}-{hash_texts([repr(texts)])[0]:x}.npy"
+    if not saved.is_file():
+        with replacing(saved) as partial, partial.open("wb") as file:
+            np.save(file, near_duplicate_keys(texts))
+    return np.asarray(np.load(saved))
 
 
 def _margins(classifier: Classifier, scores: Scores) -> NDArray[np.float32]:
@@ -107,12 +120,12 @@ def _log_odds(scores: Scores) -> Scores:
 
 
 def _first_new(
-    ranked: list[tuple[float, str]], labelled: set[str], count: int
+    ranked: list[tuple[float, str]], labelled: set[int], count: int
 ) -> list[tuple[float, str]]:
-    chosen: dict[str, tuple[float, str]] = {}
+    chosen: dict[int, tuple[float, str]] = {}
     for margin, text in ranked:
-        if (form := near_duplicate_form(text)) not in labelled:
-            chosen.setdefault(form, (margin, text))
+        if (key := int(near_duplicate_keys([text])[0])) not in labelled:
+            chosen.setdefault(key, (margin, text))
         if len(chosen) == count:
             break
     return list(chosen.values())

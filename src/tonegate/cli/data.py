@@ -83,7 +83,8 @@ def export(
     with needs_extra("pipeline"):
         from tonegate.labelling import crawl_files, least_sure
 
-    task = load_params().task(name)
+    params = load_params()
+    task = params.task(name)
     output = output or Path(f"{name}-to-label.xlsx")
     check_writable(output)
     if output.exists():
@@ -91,7 +92,7 @@ def export(
     paths = inputs or crawl_files()
     registered = model_name(name, sample=task_files(task)[0])
     classifier = load_classifier(model or f"models:/{registered}@champion")
-    sheet = least_sure(task, classifier, paths, count, text_column)
+    sheet = least_sure(task, classifier, paths, count, text_column, params.cache)
     write_table(output, sheet)
     exclusive = task.kind == "multi_class"
     how = f"'label' with one of {', '.join(task.labels)}" if exclusive else "each label with 1 or 0"
