@@ -14,11 +14,10 @@ studies:
         smote: {enabled: true, ratio: 0.2}
         train: {epochs: 5, patience: 5}
       CoGate-LSTM, no gate: {<<: *paper, architecture: {gate: none}}
-      CoGate-LSTM on MiniLM: &on_minilm
+      CoGate-LSTM, no encoder:
         network: cogate_lstm
-        encoder: sentence-transformers/all-MiniLM-L6-v2
-        smote: {enabled: true, ratio: 0.2}
-        train: {epochs: 3, patience: 3, table_learning_rate: 0.001, focal_gamma: 1}
+        architecture: {sentence: none}
+        train: &three_epochs {epochs: 3, patience: 3, table_learning_rate: 0.001}
       TF-IDF: {network: tfidf_logistic, window: 512, seeds: 1}
       XGBoost: {network: tfidf_xgboost, window: 512}
       BERT-base:
@@ -69,7 +68,7 @@ studies:
     task: toxicity
     sources: *toxicity_sources
     rare_labels: *rare_labels
-    settings: {<<: *on_minilm, split: *subsample}
+    settings: {network: cogate_lstm, split: *subsample, smote: {ratio: 0.2}, train: *three_epochs}
     arms:
       Whole: {}
       No gate: {architecture: {gate: none}}
@@ -78,15 +77,15 @@ studies:
       No characters: {architecture: {characters: false}}
       No attention: {architecture: {attention: false}}
       No SMOTE: {smote: {enabled: false}}
-      SMOTE ratio 0.5: {smote: {ratio: 0.5}}
-      SMOTE ratio 1: {smote: {ratio: 1}}
-      Cross-entropy: {train: {focal_gamma: 0, rare_label_weight: 0}}
-      Focal gamma 0: {train: {focal_gamma: 0}}
-      Focal gamma 2: {train: {focal_gamma: 2}}
-      No trainable table: {architecture: {trainable_table: false}}
+      SMOTE ratio 0.5: {smote: {ratio: 0.5}, seeds: 2}
+      SMOTE ratio 1: {smote: {ratio: 1}, seeds: 2}
+      Cross-entropy: {train: {focal_gamma: 0, rare_label_weight: 0}, seeds: 2}
+      Focal gamma 0: {train: {focal_gamma: 0}, seeds: 2}
+      Focal gamma 2: {train: {focal_gamma: 2}, seeds: 2}
+      No trainable table: {architecture: {trainable_table: false}, seeds: 2}
       No sentence vector: {architecture: {sentence: none}}
-      No GloVe: {architecture: {glove: false}}
-      No FastText: {architecture: {fasttext: false}}
+      No GloVe: {architecture: {glove: false}, seeds: 2}
+      No FastText: {architecture: {fasttext: false}, seeds: 2}
     claims:
       - {says: The gate adds F1, figure: *f1, arm: Whole, over: No gate, paper: 4.8}
       - {says: Attention adds F1, figure: *f1, arm: Whole, over: No attention, paper: 2.9}
@@ -107,6 +106,29 @@ studies:
       - title: Rare labels' share of the training rows, and of the embedding gradient
         arms: [Whole, No gate, Linear gate, MLP gate, No SMOTE, Cross-entropy, Focal gamma 2]
         columns: {Rows: gradients/rare_rows, Gradient: gradients/rare_share}
+
+  toxicity-defaults:
+    task: toxicity
+    sources: [jigsaw, jigsaw-extra, written, kaggle-test, cad-dev, cad-test, hatecheck]
+    seeds: 2
+    settings:
+      network: cogate_lstm
+      augment: {bury: 0.3}
+      smote: {ratio: 0.2}
+      train: {epochs: 2, table_learning_rate: 0.001}
+    arms:
+      No sentence vector: {architecture: {sentence: none}}
+      No sentence vector or SMOTE: {architecture: {sentence: none}, smote: {enabled: false}}
+      Whole: {}
+    tables:
+      - {title: "Validation rows: each change less the whole network", against: Whole,
+         columns: *validation}
+      - {title: Jigsaw's test rows, columns: *jigsaw}
+      - title: ROC-AUC on other test sets
+        columns:
+          Kaggle's test rows: kaggle-test/toxic.roc_auc
+          CAD: cad-test/toxic.roc_auc
+          HateCheck: hatecheck/toxic.roc_auc
 
   albert-crnn-paper:
     task: danmaku-fast
@@ -189,3 +211,24 @@ studies:
           ROC-AUC: validation/mean_roc_auc
           Accuracy: validation/two_class_accuracy
           Milliseconds: timing/milliseconds
+
+  danmaku-defaults:
+    task: danmaku
+    sources: [bilibili-people, bilibili, iqiyi, tencent]
+    seeds: 1
+    settings:
+      encoder: google-bert/bert-base-chinese
+      window: 64
+      split: {labelled_rows: 3000}
+      smote: {ratio: 0.6}
+      train: {epochs: 2, batch_size: 32, learning_rate: 0.0005, focal_gamma: 0}
+    arms:
+      ALBERT-CRNN: {network: albert_crnn}
+      Plain encoder: {network: plain_encoder}
+    tables:
+      - title: "Validation rows, three classes: the plain encoder less ALBERT-CRNN"
+        against: ALBERT-CRNN
+        columns:
+          Mean ROC-AUC: validation/mean_roc_auc
+          Macro-F1: validation/macro_f1
+          Two-class accuracy: validation/two_class_accuracy

@@ -162,7 +162,7 @@ def colliding_runs(workspace):
         wait_until(lambda: not (workspace.folder / "models/toy").exists(), 300)
         second = workspace.start(*FLOW)
         next(line for line in second.stdout if "Waiting for another run" in line)
-        poll(lambda: any((workspace.folder / ".cache/checkpoints").rglob("*.pt")))
+        poll(lambda: any((workspace.folder / "data/work").glob("*/checkpoints/*.pt")))
         ask(prefect, f"flow_runs/{first}/set_state", state={"type": "CANCELLING"})
         assert final_state(prefect, first)["type"] == "CANCELLED"
         output = second.communicate()[0]

@@ -10,7 +10,7 @@ PRESETS: dict[str, Settings] = {
     "cogate-paper": {
         "network": "cogate_lstm",
         "encoder": "google-bert/bert-base-uncased",
-        "architecture": {"sentence": "cls", "trainable_table": False},
+        "architecture": {"sentence": "cls", "sentence_shortcut": False, "trainable_table": False},
         "smote": {"enabled": True},
         "train": {"focal_gamma": 2},
     },

@@ -29,7 +29,6 @@ _STAMP_BLOCK_BYTES = 65_536
 
 
 def write_settings(params: Params) -> None:
-    _checksum.cache_clear()
     for name, declared in params.tasks.items():
         try:
             task = _inherit_from_base(declared)
@@ -113,9 +112,17 @@ def _digest(model: str | None) -> str | None:
     return None if model is None else read_manifest(locate(model)[0]).digest
 
 
-@cache
 def _checksum(path: Path | str | None) -> str | None:
-    return file_checksum(Path(path)) if path and Path(path).is_file() else None
+    if not (path and Path(path).is_file()):
+        return None
+    state = Path(path).stat()
+    return _checksum_at(Path(path).absolute(), state.st_size, state.st_mtime_ns, state.st_ctime_ns)
+
+
+@cache
+def _checksum_at(path: Path, *state: int) -> str:
+    """Tasks share files, which are read again only once `state` has changed."""
+    return file_checksum(path)
 
 
 def _stamp(name: str | None) -> str | None:

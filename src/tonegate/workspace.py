@@ -68,6 +68,11 @@ class TaskPaths:
         return WORK / self.task / "smote.parquet"
 
     @property
+    def checkpoints(self) -> Path:
+        """No stage's output, so that DVC leaves it for the run that resumes."""
+        return WORK / self.task / "checkpoints"
+
+    @property
     def history(self) -> Path:
         return WORK / self.task / "history.json"
 

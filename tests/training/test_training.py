@@ -51,6 +51,7 @@ def test_every_network_learns_and_survives_export(network, encoder):
     "switches",
     [
         {"gate": "none", "characters": False, "attention": False, "sentence": "cls"},
+        {"sentence_shortcut": False},
         {"gate": "mlp", "glove": False, "fasttext": False, "sentence": "none"},
         {"gate": "linear", "trainable_table": False, "fasttext": False, "lstm_layers": 1},
     ],

@@ -1,6 +1,5 @@
 """`tonegate study`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -24,5 +23,6 @@ def report() -> None:
     from tonegate.runtime.errors import needs_extra
 
     with needs_extra("pipeline"):
-        from tonegate.studies.page import write_page
-    print(f"Wrote {write_page(Path('docs'))}")
+        from tonegate.studies.page import write_pages
+    for page in write_pages():
+        print(f"Wrote {page}")

@@ -29,13 +29,14 @@ class CoGateLstm(Network):
             projection = nn.Linear(table.embedding_dim, size)
             self.sources[name] = nn.Sequential(table.requires_grad_(False), projection)
         self.table = nn.Embedding(blueprint.vocabulary, size) if options.trainable_table else None
-        pooled = 2 * width
+        pooled, self.shortcut = 2 * width, options.sentence_shortcut
         if options.frozen is not None:
             self.frozen = frozen_part(encoder, options.frozen, self.pad_id)
             hidden = encoder.config.hidden_size
             self.sentence_to_tokens = nn.Linear(hidden, size)
-            self.sentence_to_head = nn.Sequential(nn.Linear(hidden, width), nn.ReLU())
-            pooled += width
+            if self.shortcut:
+                self.sentence_to_head = nn.Sequential(nn.Linear(hidden, width), nn.ReLU())
+                pooled += width
         self.gated = Gated(options.gate, size)
         self.dropout = nn.Dropout(options.dropout)
         self.lstms = nn.ModuleList(
@@ -67,7 +68,8 @@ class CoGateLstm(Network):
             # At unit length, like the word vectors. Longer, it drowns the tokens that it joins.
             sentence = self.dropout(functional.normalize(frozen, dim=-1))
             parts.append(self.sentence_to_tokens(sentence) * mask[..., None])
-            pooled.append(self.sentence_to_head(sentence[:, 0] * _SENTENCE_GAIN))
+            if self.shortcut:
+                pooled.append(self.sentence_to_head(sentence[:, 0] * _SENTENCE_GAIN))
         states = self.dropout(self.gated(sum(parts[1:], parts[0])))
         for depth, lstm in enumerate(self.lstms):
             states = lstm(states, mask) + states if depth else lstm(states, mask)

@@ -38,6 +38,8 @@ class CoGateLstmOptions(NetworkOptions):
     glove: bool = True
     fasttext: bool = True
     sentence: Literal["mean", "cls", "none"] = "mean"
+    # Whether the sentence vector also goes straight to the output layer, around the gate.
+    sentence_shortcut: bool = True
     trainable_table: bool = True
     dimension: PositiveInt = 128
     gate: Gate = "cosine"

@@ -40,7 +40,9 @@ class Word2VecSvm(Word2VecNetwork, FittedNetwork):
         self.head = fixed_head(weights, [model.intercept_ for model in models])
 
     def represent(self, ids: Tensor, frozen: Tensor | None) -> Tensor:
-        own, support = self._direction(ids), self.support
+        # Vectors fitted on little text are so alike that, uncentred, float32 loses the distances.
+        centre = self.support.mean(dim=0)
+        own, support = self._direction(ids) - centre, self.support - centre
         squares = (own * own).sum(dim=1, keepdim=True) + (support * support).sum(dim=1)
         return torch.exp(self.gamma * (2 * own @ support.T - squares))
 

@@ -17,6 +17,8 @@ from tonegate.studies.results import Judged, Result, Row, Tabulated
 from tonegate.studies.verdicts import verdict
 
 RESAMPLES = 1000
+# A lead over a score of nothing is very large, and must still count as a draw.
+_SMALLEST_BASE = 0.1
 
 
 class Analysis:
@@ -48,8 +50,7 @@ class Analysis:
                     self._estimate(f, arm, table.against, source) for f in table.columns.values()
                 ]
                 name = f"{arm}, trained on {source}" if source else arm
-                seeds = next(len(runs) for (own, _), runs in self._seeds.items() if own == arm)
-                rows.append(Row(name=name, seeds=seeds, cells=cells))
+                rows.append(Row(name=name, seeds=self._seed_count(arm), cells=cells))
         return Tabulated(
             title=table.title,
             columns=dict(table.columns),
@@ -67,8 +68,12 @@ class Analysis:
             is_lead=claim.over is not None,
             paper=claim.paper,
             ours=ours,
+            seeds=min(map(self._seed_count, filter(None, [claim.arm, claim.over]))),
             verdict=verdict(ours, claim.paper, claim.over is not None, is_cost),
         )
+
+    def _seed_count(self, arm: str) -> int:
+        return next(len(runs) for (own, _), runs in self._seeds.items() if own == arm)
 
     def _estimate(
         self, figure: str, arm: str, over: str | None, source: str = "", relative: bool = False
@@ -76,8 +81,9 @@ class Analysis:
         draws = self._draws(figure, arm, source)
         if over is not None:
             others = self._draws(figure, over, source)
-            with np.errstate(divide="ignore", invalid="ignore"):
-                draws = 100 * (draws / others - 1) if relative else draws - others
+            draws = draws - others
+            if relative:
+                draws = 100 * draws / others.clip(min=_SMALLEST_BASE)
         return interval(draws) if np.isfinite(draws[0]) else None
 
     def _draws(self, figure: str, arm: str, source: str) -> Array:
@@ -85,7 +91,8 @@ class Analysis:
         rows, measure = figure.split("/", 1)
         sources = self._study.one_model_for or [""]
         # Validation rows and times belong to no one source, and get the mean over the models.
-        chosen = [source] if source else [rows] if rows in sources else sources
+        home = source or rows.removesuffix("-unseen").removesuffix("-adapted")
+        chosen = [home] if home in sources else sources
         means = []
         for own in chosen:
             unknown = np.full(1 + RESAMPLES, np.nan)

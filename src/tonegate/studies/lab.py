@@ -5,7 +5,6 @@ import json
 import shutil
 from collections.abc import Iterator
 from contextlib import chdir
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +14,12 @@ from tonegate.config import PARAMS, Params
 from tonegate.operations.code_link import LINK, PACKAGE, renew_link
 from tonegate.operations.new_workspace import git
 from tonegate.operations.pipeline import exclusive_pipeline
-from tonegate.operations.state import STATE
 from tonegate.runtime.bundle import file_checksum
 from tonegate.runtime.errors import TonegateError
 from tonegate.stage_settings import settings_by_stage
-from tonegate.studies.plan import Run, Study
+from tonegate.studies.plan import LABS, TO_WORKSPACE, Run, Study
 from tonegate.studies.records import METRICS
 from tonegate.workspace import TaskPaths
-
-LABS = STATE / "studies"
 
 _GRAPH = Path("dvc.yaml")
 _BRANCH = "lab"
@@ -39,6 +35,7 @@ _MEASURE = {
         "data/work/settings/${key}/evaluate.json",
         "data/work/${key}/split/rows.parquet",
         "models/${key}",
+        *(f"{_CODE}{name}" for name in ("evaluation", "features/bundle_scorer.py")),
         *(f"{_CODE}studies/{name}.py" for name in ("gradients", "measure", "records")),
     ],
     "outs": ["reports/${key}/measured"],
@@ -46,41 +43,30 @@ _MEASURE = {
 }
 
 
-def record_folder(run: Run, study: Study) -> Path:
-    """Named by all that decides the result, so a finished run is found again by any study."""
-    code = {path: _code_checksum(path) for path in _code_files(run.task.network)}
-    inputs = [settings_by_stage(run.task), study.rare_labels, code]
-    digest = hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()
-    return (LABS / ".records" / digest[:16]).absolute()
-
-
 def finish_runs(
     name: str, study: Study, runs: list[Run], params: Params
 ) -> Iterator[tuple[Run, Path]]:
     """Each run with its record, which is made if it is not there."""
-    records = [record_folder(run, study) for run in runs]
-    if all(map(Path.is_dir, records)):
-        yield from zip(runs, records, strict=True)
-        return
     if not shutil.which("git"):
         raise TonegateError("Studies are DVC experiments, and those need git. Install it.")
+    stages = _stages()
     files = _FILES | {
-        _GRAPH.name: yaml.safe_dump({"stages": _stages()}, sort_keys=False),
+        _GRAPH.name: yaml.safe_dump({"stages": stages}, sort_keys=False),
         "rare_labels.yaml": yaml.safe_dump({"rare_labels": study.rare_labels}),
     }
     shared = {
         "code": LINK.as_posix(),
-        "cache": params.cache.absolute().as_posix(),
+        "cache": (TO_WORKSPACE / params.cache).as_posix(),
         "ray_address": params.ray_address,
     }
     (LABS / name).mkdir(parents=True, exist_ok=True)
     with chdir(LABS / name):
-        if not Path(".git").exists():
-            git(Path(), "init", "--initial-branch", _BRANCH)
+        # Every time: where .git is missing or half there, git would act on the user's repository.
+        git(Path(), "init", "--initial-branch", _BRANCH)
         with exclusive_pipeline(print) as pipeline:
             _reset(files)
-            for number, (run, record) in enumerate(zip(runs, records, strict=True), start=1):
-                if not record.is_dir():
+            for number, run in enumerate(runs, start=1):
+                if not (record := _record_folder(run, study, stages)).is_dir():
                     print(f"{name}: run {number} of {len(runs)}, {run.name}", flush=True)
                     task = run.task.model_dump(mode="json", exclude={"name"})
                     settings = yaml.safe_dump(shared | {"tasks": {run.task.name: task}})
@@ -88,8 +74,24 @@ def finish_runs(
                     experiment = f"{run.name}-{record.name[:6]}"
                     _delete_references(f"refs/exps/*/*/{experiment}")
                     pipeline.experiment(f"measure@{run.task.name}", experiment, _log)
+                    if _record_folder(run, study, stages) != record:
+                        raise TonegateError("The data or the code changed during a run. Run again.")
                     _keep(TaskPaths(run.task.name), record)
                 yield run, record
+
+
+def _record_folder(run: Run, study: Study, stages: dict[str, Any]) -> Path:
+    """Named by all that decides the result, so that any study finds a finished run again."""
+    needs = (need for stage in stages.values() for need in stage.get("do", {}).get("deps", []))
+    code = [
+        PACKAGE / need.removeprefix(_CODE).replace("${item.network}", run.task.network)
+        for need in needs
+        if need.startswith(_CODE)
+    ]
+    files = [file for path in code for file in (path, *sorted(path.glob("*.py"))) if file.is_file()]
+    inputs = [settings_by_stage(run.task), study.rare_labels, list(map(file_checksum, files))]
+    digest = hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()
+    return Path.cwd().with_name(".records") / digest[:16]
 
 
 def _log(line: str) -> None:
@@ -101,18 +103,6 @@ def _stages() -> dict[str, Any]:
     stages: dict[str, Any] = yaml.safe_load(_GRAPH.read_bytes())["stages"]
     kept = {n: s for n, s in stages.items() if n not in ("await_teacher", "evaluate", "register")}
     return kept | {"measure": {"foreach": "${tasks}", "do": _MEASURE}}
-
-
-def _code_files(network: str) -> list[str]:
-    needs = (need for stage in _stages().values() for need in stage.get("do", {}).get("deps", []))
-    named = (need.removeprefix(_CODE) for need in needs if need.startswith(_CODE))
-    return [name.replace("${item.network}", network) for name in named]
-
-
-@cache
-def _code_checksum(name: str) -> list[str]:
-    paths = [PACKAGE / name, *sorted((PACKAGE / name).glob("*.py"))]
-    return [file_checksum(path) for path in paths if path.is_file()]
 
 
 def _reset(files: dict[str, str]) -> None:

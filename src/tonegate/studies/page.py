@@ -12,13 +12,21 @@ from tonegate.studies.results import Result, Tabulated
 
 # Beside the page, the folder of this name holds the results and the plots.
 PAGE = "papers"
+DOCS = Path("docs")
+# What is measured on the sample must not replace what was measured on real data.
+SAMPLE_REPORTS = Path("reports/studies")
+
+
+def write_pages() -> list[Path]:
+    folders = [folder for folder in (DOCS, SAMPLE_REPORTS) if any(folder.glob(f"{PAGE}/*.json"))]
+    if not folders:
+        raise TonegateError(f"{DOCS / PAGE} holds no result. First: tonegate study run")
+    return list(map(write_page, folders))
 
 
 def write_page(folder: Path) -> Path:
     """The text around the marks stays. A study with no marks is added at the end."""
     results, page = sorted((folder / PAGE).glob("*.json")), folder / f"{PAGE}.md"
-    if not results:
-        raise TonegateError(f"{folder / PAGE} holds no result. First: tonegate study run")
     text = page.read_text("utf-8-sig") if page.is_file() else "# Studies\n"
     for path in results:
         result: Result = json.loads(path.read_bytes())
@@ -46,8 +54,8 @@ def _blocks(result: Result, folder: Path) -> Iterator[str]:
             sign = "+" if claim["is_lead"] else ""
             paper = "above 0" if claim["paper"] is None else f"{claim['paper']:{sign}g}"
             ours = _cell(claim["ours"], claim["figure"], claim["is_lead"])
-            rows.append([claim["says"], paper, ours, claim["verdict"]])
-        yield _markdown(["Claim", "Paper", "Ours", "Verdict"], rows)
+            rows.append([claim["says"], paper, ours, str(claim["seeds"]), claim["verdict"]])
+        yield _markdown(["Claim", "Paper", "Ours", "Seeds", "Verdict"], rows)
     for table in result["tables"]:
         yield f"**{table['title']}**"
         yield _markdown(["", "Seeds", *table["columns"]], _rows(table))

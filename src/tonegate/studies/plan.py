@@ -12,6 +12,7 @@ from pydantic import Field, PositiveInt, ValidationError, model_validator
 from tonegate.config import Name, Params, Source, Task, describe_fault, read_settings
 from tonegate.evaluation.figures import Outcomes
 from tonegate.networks.options import Section
+from tonegate.operations.state import STATE
 from tonegate.presets import Settings, merged
 from tonegate.runtime.errors import TonegateError
 from tonegate.sources.locate import is_own_path, task_files
@@ -19,6 +20,9 @@ from tonegate.studies.records import GRADIENTS, TIMING, measure_of, outcome_tabl
 from tonegate.workspace import RAW, SAMPLE
 
 STUDIES = Path("studies.yaml")
+# Each study runs in a folder of its own under this one.
+LABS = STATE / "studies"
+TO_WORKSPACE = Path("../../..")
 
 # ROWS/MEASURE, such as "jigsaw/two_class_f1" or "validation/threat.recall".
 Figure = Annotated[str, Field(pattern=r"^[\w-]+/.+$")]
@@ -118,7 +122,10 @@ def _check_figures(study: Study, task: Task) -> None:
     ones = np.ones((1, len(task.labels)))
     table = outcome_table(ones[:, 0], Outcomes(task.labels, ones, ones, ones == 1))
     table = table.assign(milliseconds=1, is_rare=True, stands_for=1, length=1)
-    tested = [f"{name}{kind}" for name in task.sources for kind in ("", "-adapted", "-unseen")]
+    sources = task.sources.items()
+    tested = [name for name, source in sources if source.role in ("split", "test")]
+    tested += [f"{name}-adapted" for name, source in sources if source.adapt_on]
+    tested += [f"{name}-unseen" for name, source in sources if source.hold_out]
     figures = [figure for own in study.tables for figure in own.columns.values()]
     for figure in (*figures, *(claim.figure for claim in study.claims)):
         rows, measure = figure.split("/", 1)
@@ -134,7 +141,13 @@ def _runs(study: Study, task: Task) -> Iterator[Run]:
         raise TonegateError(f"{STUDIES}: task {task.name} has no source '{min(unknown)}'.")
     if unknown := set(study.rare_labels) - set(task.labels):
         raise TonegateError(f"{STUDIES}: task {task.name} has no label '{min(unknown)}'.")
-    root = SAMPLE if task_files(task)[0] else RAW
+    sample, files = task_files(task)
+    root = SAMPLE if sample else RAW
+    if absent := [name for name in study.one_model_for if not files[name]]:
+        raise TonegateError(
+            f"{STUDIES}: the source '{absent[0]}' has no file in {root}. Add its data, name "
+            "another study, or take the source and its figures out of this one."
+        )
     data = task.model_dump(mode="json", include=_FROM_TASK)
     data["evaluate"] = {"two_class": task.evaluate.two_class}
     data["sources"] = {name: _located(task.sources[name], root) for name in study.sources}
@@ -157,13 +170,16 @@ def _task(arm: str, settings: Settings) -> Task:
         raise TonegateError(f"{STUDIES}, arm '{arm}': {describe_fault(error)}") from error
     if task.teacher or task.base:
         raise TonegateError(f"{STUDIES}, arm '{arm}': a study takes no teacher or base.")
-    # A study runs in a folder of its own.
-    files = {key: Path(path).absolute().as_posix() for key, path in task.vectors.files.items()}
-    folder = Path(task.encoder).absolute()
-    encoder = folder.as_posix() if folder.is_dir() else task.encoder
+    files = {key: _from_lab(path) for key, path in task.vectors.files.items()}
+    encoder = _from_lab(task.encoder) if Path(task.encoder).is_dir() else task.encoder
     return Task.model_validate(merged(settings, {"vectors": files, "encoder": encoder}))
 
 
 def _located(source: Source, root: Path) -> Settings:
-    path = Path(source.path) if is_own_path(source.path) else root / source.path
-    return source.model_dump(mode="json") | {"path": path.absolute().as_posix()}
+    path = source.path if is_own_path(source.path) else root / source.path
+    return source.model_dump(mode="json") | {"path": _from_lab(path)}
+
+
+def _from_lab(path: str | Path) -> str:
+    """Relative where it can be, so that finished runs are still found after a move."""
+    return (TO_WORKSPACE / path).as_posix()

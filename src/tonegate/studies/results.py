@@ -26,6 +26,8 @@ class Judged(TypedDict):
     is_lead: bool
     paper: float | None
     ours: Estimate | None
+    # Of the arm that has fewer.
+    seeds: int
     verdict: str
 
 

@@ -1,20 +1,15 @@
 """`tonegate study run`: trains what is missing, records the result and rewrites the page."""
 
-from pathlib import Path
-
 from tonegate.config import load_params
 from tonegate.files import write_json
 from tonegate.registry.store import prepare_store
+from tonegate.registry.versions import model_name
 from tonegate.sources.locate import task_files
 from tonegate.studies.analysis import Analysis
 from tonegate.studies.lab import finish_runs
-from tonegate.studies.page import PAGE, write_page
+from tonegate.studies.page import DOCS, PAGE, SAMPLE_REPORTS, write_page
 from tonegate.studies.plan import load_studies, plan_runs
 from tonegate.studies.tracking import log_once
-
-DOCS = Path("docs")
-# What is measured on the sample must not replace what was measured on real data.
-SAMPLE_REPORTS = Path("reports/studies")
 
 
 def run_studies(names: list[str]) -> None:
@@ -23,11 +18,10 @@ def run_studies(names: list[str]) -> None:
     plans = {name: plan_runs(study, params) for name, study in studies.items()}
     store = prepare_store(params.mlflow)
     for name, study in studies.items():
-        records = []
+        sample, records = task_files(params.task(study.task))[0], []
         for run, record in finish_runs(name, study, plans[name], params):
-            log_once(store, name, run, record)
+            log_once(store, model_name(name, sample), run, record)
             records.append((run, record))
-        sample = task_files(params.task(study.task))[0]
         folder = SAMPLE_REPORTS if sample else DOCS
         write_json(folder / PAGE / f"{name}.json", Analysis(study, records).result(sample))
         print(f"{name}: {len(records)} runs are in {write_page(folder)}")

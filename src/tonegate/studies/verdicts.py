@@ -10,10 +10,13 @@ _NEAR = 2.0
 
 def verdict(ours: Estimate | None, paper: float | None, is_lead: bool, is_cost: bool) -> str:
     if ours is None:
-        return UNDECIDED
+        return "not measured"
     claimed = paper or 0
     if is_cost:
         return HOLDS if ours["high"] <= claimed else FAILS if ours["low"] > claimed else UNDECIDED
+    is_real = is_lead and ours["low"] > 0
     if ours["high"] < claimed:
-        return f"{FAILS}: the lead is real, but smaller" if is_lead and ours["low"] > 0 else FAILS
-    return HOLDS if ours["low"] > (0 if is_lead else claimed - _NEAR) else UNDECIDED
+        return f"{FAILS}: the lead is real, but smaller" if is_real else FAILS
+    if ours["low"] > (claimed / 2 if is_lead else claimed - _NEAR):
+        return HOLDS
+    return f"{UNDECIDED}, but the lead is real" if is_real else UNDECIDED

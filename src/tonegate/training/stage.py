@@ -39,8 +39,7 @@ def train(task: Task, params: Params) -> None:
     network, blueprint = starting_network(task, windower)
     fitter = AtOnce if task.architecture.fitted_at_once else Trainer
     trainer = fitter(network, batcher, pd.read_parquet(paths.smote), task)
-    checkpoints = params.cache / "checkpoints" / task.name
-    history = trainer.fit(checkpoints / f"{_fingerprint(task)}.pt")
+    history = trainer.fit(paths.checkpoints / f"{_fingerprint(task)}.pt")
     if task.train.int8_weights:
         round_to_int8(network)
     logits, targets = trainer.validation_logits()
@@ -66,7 +65,7 @@ def train(task: Task, params: Params) -> None:
     texts = read_rows(paths.split, "validation")["text"].head(_AGREEMENT_TEXTS)
     check_agreement(network, Classifier(paths.bundle), texts.str[:2000].tolist())
     write_json(paths.history, history)
-    shutil.rmtree(checkpoints, ignore_errors=True)
+    shutil.rmtree(paths.checkpoints, ignore_errors=True)
 
 
 def _fingerprint(task: Task) -> str:
