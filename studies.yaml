@@ -215,7 +215,7 @@ studies:
   danmaku-defaults:
     task: danmaku
     sources: [bilibili-people, bilibili, iqiyi, tencent]
-    seeds: 1
+    seeds: 2
     settings:
       encoder: google-bert/bert-base-chinese
       window: 64
