@@ -24,7 +24,7 @@ def test_fasttext_binaries_load(tmp_path):
 
 def test_other_files_are_refused(tmp_path):
     (tmp_path / "notes.txt").write_text("these are not vectors\n")
-    with pytest.raises(TonegateError, match="not a GloVe or fastText file"):
+    with pytest.raises(TonegateError, match="not a GloVe, fastText or Word2Vec file"):
         load_table(tmp_path / "notes.txt", TOKENS)
 
 
