@@ -49,7 +49,7 @@ def resample(
 
 def interval(draws: Array, confidence: float = CONFIDENCE) -> Estimate:
     value, tail = float(draws[0]), (1 - confidence) / 2
-    defined = draws[1:][np.isfinite(draws[1:])]
+    defined = draws[1:][~np.isnan(draws[1:])]
     low, high = np.quantile(defined if len(defined) else [value], [tail, 1 - tail])
     # Resampling inflates calibration error, so its draws can all lie above the value.
     return Estimate(value=value, low=min(float(low), value), high=float(high))

@@ -23,7 +23,7 @@ _SMALLEST_BASE = 0.1
 
 class Analysis:
     def __init__(self, study: Study, records: list[tuple[Run, Path]]) -> None:
-        self._study, self._records = study, records
+        self._study = study
         self._seeds: dict[tuple[str, str], list[tuple[Run, Path]]] = defaultdict(list)
         for run, record in records:
             self._seeds[run.arm, run.source].append((run, record))
@@ -44,7 +44,7 @@ class Analysis:
 
     def _tabulate(self, table: Table) -> Tabulated:
         rows = []
-        for arm in table.arms or self._study.arms:
+        for arm in [arm for arm in table.arms or self._study.arms if arm != table.against]:
             for source in self._study.one_model_for if table.across else [""]:
                 cells = [
                     self._estimate(f, arm, table.against, source) for f in table.columns.values()
@@ -56,7 +56,7 @@ class Analysis:
             columns=dict(table.columns),
             against=table.against,
             plot=table.plot,
-            rows=[row for row in rows if row["name"] != table.against],
+            rows=rows,
         )
 
     def _judge(self, claim: Claim) -> Judged:
@@ -113,7 +113,8 @@ class Analysis:
         return resample(lambda weights: measure(weights[places]), len(keys), RESAMPLES)
 
     def _all_keys(self, rows: str) -> Array:
-        paths = filter(Path.is_file, (record / f"{rows}.parquet" for _, record in self._records))
+        records = (record for runs in self._seeds.values() for _, record in runs)
+        paths = filter(Path.is_file, (record / f"{rows}.parquet" for record in records))
         return np.unique(
             np.concatenate([pd.read_parquet(p, columns=["key"])["key"] for p in paths])
         )

@@ -37,8 +37,7 @@ def gradient_lengths(task: Task, rare_labels: list[str]) -> pd.DataFrame:
     table = everyone.groupby("is_rare").head(_ROWS_OF_A_KIND)
     sampled = table["is_rare"].value_counts()
     table["stands_for"] = table["is_rare"].map(everyone["is_rare"].value_counts() / sampled)
-    tokens = np.bincount(snapshot.owners, snapshot.lengths)
-    table = table.iloc[tokens[table["key"]].argsort(kind="stable")]
+    table = table.set_index("key").loc[batcher.by_length(table["key"].to_numpy())].reset_index()
     fused: list[Tensor] = []
     gated = trainer.network.get_submodule("gated")
     gated.register_forward_pre_hook(lambda _, inputs: fused.append(inputs[0]))

@@ -37,17 +37,17 @@ class Batcher:
     def shuffled(self, size: int, random: np.random.Generator) -> list[Integers]:
         """Training rows in random batches of like length, so that little is padding."""
         order, span = random.permutation(self.training), size * _BATCHES_SORTED_TOGETHER
-        pools = map(self._by_length, np.split(order, range(span, len(order), span)))
+        pools = map(self.by_length, np.split(order, range(span, len(order), span)))
         batches = [rows for pool in pools for rows in np.split(pool, range(size, len(pool), size))]
         return [batches[index] for index in random.permutation(len(batches))]
 
     def validation_batches(self, size: int) -> list[Integers]:
         """Validation reads every window, so a batch is `size` windows and not `size` rows."""
-        ordered = self._by_length(self.validation)
+        ordered = self.by_length(self.validation)
         groups = self.snapshot.window_counts[ordered].cumsum() // size
         return np.split(ordered, np.flatnonzero(np.diff(groups)) + 1)
 
-    def _by_length(self, rows: Integers) -> Integers:
+    def by_length(self, rows: Integers) -> Integers:
         return rows[np.argsort(self._lengths[rows], kind="stable")]
 
     def batch(self, rows: Integers) -> Batch:
