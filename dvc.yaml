@@ -4,8 +4,8 @@
 stages:
   settings:
     cmd:
-      - python -m tonegate.operations.code_link "${code}"
-      - python -m tonegate.stages settings
+      - python -m tonegate.pipeline.operations.code_link "${code}"
+      - python -m tonegate.pipeline settings
     always_changed: true
     params: [tasks]
     outs:
@@ -16,42 +16,22 @@ stages:
   ingest:
     foreach: ${tasks}
     do:
-      cmd: python -m tonegate.stages ingest ${key}
+      cmd: python -m tonegate.pipeline ingest ${key}
       deps:
         - data/work/settings/${key}/ingest.json
-        - ${code}/prepare/ingest.py
-        - ${code}/prepare/rows.py
-        - ${code}/sources/archives.py
-        - ${code}/sources/columns.py
-        - ${code}/sources/danmaku/bilibili.py
-        - ${code}/sources/danmaku/comments.py
-        - ${code}/sources/danmaku/iqiyi.py
-        - ${code}/sources/danmaku/markup.py
-        - ${code}/sources/danmaku/saved.py
-        - ${code}/sources/danmaku/store.py
-        - ${code}/sources/danmaku/tencent.py
-        - ${code}/sources/danmaku/wire.py
-        - ${code}/sources/delimited.py
-        - ${code}/sources/formats
-        - ${code}/sources/grid.py
-        - ${code}/sources/json_records.py
-        - ${code}/sources/label_values.py
-        - ${code}/sources/labelled.py
-        - ${code}/sources/locate.py
-        - ${code}/sources/tables.py
+        - ${code}/pipeline/prepare
+        - ${code}/tables
       outs:
         - data/work/${key}/ingested
 
   validate:
     foreach: ${tasks}
     do:
-      cmd: python -m tonegate.stages validate ${key}
+      cmd: python -m tonegate.pipeline validate ${key}
       deps:
         - data/work/settings/${key}/validate.json
         - data/work/${key}/ingested
-        - ${code}/prepare/data_docs.py
-        - ${code}/prepare/rows.py
-        - ${code}/prepare/validate.py
+        - ${code}/pipeline/prepare
       outs:
         - data/work/${key}/validated.json
         - reports/data_docs/${key}
@@ -59,29 +39,24 @@ stages:
   clean:
     foreach: ${tasks}
     do:
-      cmd: python -m tonegate.stages clean ${key}
+      cmd: python -m tonegate.pipeline clean ${key}
       deps:
         - data/work/settings/${key}/clean.json
         - data/work/${key}/ingested
         - data/work/${key}/validated.json
-        - ${code}/prepare/chinese.py
-        - ${code}/prepare/clean.py
-        - ${code}/prepare/keys.py
-        - ${code}/prepare/rows.py
-        - ${code}/prepare/rules.py
-        - ${code}/runtime/normalise.py
+        - ${code}/pipeline/prepare
+        - ${code}/runtime
       outs:
         - data/work/${key}/cleaned
 
   split:
     foreach: ${tasks}
     do:
-      cmd: python -m tonegate.stages split ${key}
+      cmd: python -m tonegate.pipeline split ${key}
       deps:
         - data/work/settings/${key}/split.json
         - data/work/${key}/cleaned
-        - ${code}/prepare/rows.py
-        - ${code}/prepare/split.py
+        - ${code}/pipeline/prepare
       outs:
         - data/work/${key}/split/rows.parquet
         - data/work/${key}/split/ledger.json
@@ -89,94 +64,68 @@ stages:
   await_teacher:
     foreach: ${waits_for}
     do:
-      cmd: python -m tonegate.stages await_teacher ${key}
+      cmd: python -m tonegate.pipeline await_teacher ${key}
       deps:
         - models/${item}
-        - ${code}/features/await_teacher.py
+        - ${code}/pipeline/features
       outs:
         - data/work/${key}/split/teacher.json
 
   vectors:
     foreach: ${tasks}
     do:
-      cmd: python -m tonegate.stages vectors ${key}
+      cmd: python -m tonegate.pipeline vectors ${key}
       deps:
         - data/work/settings/${key}/vectors.json
         - data/work/${key}/split/rows.parquet
-        - ${code}/features/bundle_weights.py
-        - ${code}/features/encoder.py
-        - ${code}/features/vectors.py
-        - ${code}/features/word_vectors.py
-        - ${code}/prepare/chinese.py
-        - ${code}/prepare/rules.py
-        - ${code}/runtime/bundle.py
-        - ${code}/runtime/normalise.py
-        - ${code}/runtime/windows.py
+        - ${code}/pipeline/features
+        - ${code}/pipeline/prepare
+        - ${code}/runtime
       outs:
         - data/work/${key}/vectors
 
   features:
     foreach: ${tasks}
     do:
-      cmd: python -m tonegate.stages features ${key}
+      cmd: python -m tonegate.pipeline features ${key}
       deps:
         - data/work/settings/${key}/features.json
         # The whole folder, so that a student waits for await_teacher.
         - data/work/${key}/split
         - data/work/${key}/vectors
-        - ${code}/features/augment.py
-        - ${code}/features/bundle_scorer.py
-        - ${code}/features/cache.py
-        - ${code}/features/encoder.py
-        - ${code}/features/frozen.py
-        - ${code}/features/stage.py
-        - ${code}/features/teachers.py
-        - ${code}/networks/encoder.py
-        - ${code}/networks/layers.py
-        - ${code}/runtime/normalise.py
-        - ${code}/runtime/windows.py
+        - ${code}/pipeline/features
+        - ${code}/pipeline/networks
+        - ${code}/runtime
       outs:
         - data/work/${key}/features
 
   smote:
     foreach: ${tasks}
     do:
-      cmd: python -m tonegate.stages smote ${key}
+      cmd: python -m tonegate.pipeline smote ${key}
       deps:
         - data/work/settings/${key}/smote.json
         - data/work/${key}/features
         - data/work/${key}/vectors
-        - ${code}/features/smote.py
-        - ${code}/features/snapshot.py
+        - ${code}/pipeline/features
       outs:
         - data/work/${key}/smote.parquet
 
   train:
     foreach: ${tasks}
     do:
-      cmd: python -m tonegate.stages train ${key}
+      cmd: python -m tonegate.pipeline train ${key}
       deps:
         - data/work/settings/${key}/train.json
         - data/work/${key}/split/ledger.json
         - data/work/${key}/vectors
         - data/work/${key}/features
         - data/work/${key}/smote.parquet
-        - ${code}/evaluation/metrics.py
-        - ${code}/evaluation/thresholds.py
-        - ${code}/features/bundle_weights.py
-        - ${code}/features/encoder.py
-        - ${code}/features/snapshot.py
-        - ${code}/networks/${item.network}.py
-        - ${code}/networks/blueprint.py
-        - ${code}/networks/crnn.py
-        - ${code}/networks/encoder.py
-        - ${code}/networks/layers.py
-        - ${code}/networks/tfidf.py
-        - ${code}/networks/word2vec.py
-        - ${code}/runtime/bundle.py
-        - ${code}/runtime/classifier.py
-        - ${code}/runtime/windows.py
-        - ${code}/training
+        - ${code}/evaluation
+        - ${code}/pipeline/features
+        - ${code}/pipeline/networks
+        - ${code}/runtime
+        - ${code}/pipeline/training
       outs:
         - models/${key}
         - data/work/${key}/history.json
@@ -184,7 +133,7 @@ stages:
   evaluate:
     foreach: ${tasks}
     do:
-      cmd: python -m tonegate.stages evaluate ${key}
+      cmd: python -m tonegate.pipeline evaluate ${key}
       deps:
         - data/work/settings/${key}/evaluate.json
         - data/work/${key}/split/rows.parquet
@@ -192,11 +141,8 @@ stages:
         - data/work/${key}/history.json
         - models/${key}
         - ${code}/evaluation
-        - ${code}/prepare/rows.py
-        - ${code}/runtime/bundle.py
-        - ${code}/runtime/classifier.py
-        - ${code}/runtime/normalise.py
-        - ${code}/runtime/windows.py
+        - ${code}/pipeline/prepare
+        - ${code}/runtime
       outs:
         - reports/${key}/details.json
         - reports/${key}/report.html
@@ -224,7 +170,7 @@ stages:
   register:
     foreach: ${tasks}
     do:
-      cmd: python -m tonegate.stages register ${key}
+      cmd: python -m tonegate.pipeline register ${key}
       always_changed: true
       deps:
         - data/work/${key}/split/rows.parquet

@@ -15,12 +15,12 @@ from tempfile import TemporaryDirectory
 import yaml
 
 import tonegate
+from tonegate.common.workspace import TaskPaths
 from tonegate.evaluation.bootstrap import paired_difference
 from tonegate.evaluation.metrics import roc_auc
-from tonegate.prepare.rows import read_rows
+from tonegate.pipeline.__main__ import run_stage
+from tonegate.pipeline.prepare.rows import read_rows
 from tonegate.runtime.bundle import file_checksum
-from tonegate.stages import run_stage
-from tonegate.workspace import TaskPaths
 
 DECISIONS = 8000
 STAGES = ["ingest", "clean", "split", "vectors", "features", "smote", "train"]

@@ -26,11 +26,11 @@ import httpx
 import pandas as pd
 import yaml
 
-from tonegate.config import PARAMS
-from tonegate.registry.store import ARTIFACTS, DATABASE
+from tonegate.common.settings import PARAMS
+from tonegate.loading.store import ARTIFACTS, DATABASE
 from tonegate.serving import limits
-from tonegate.sources.spreadsheet import write_table
-from tonegate.sources.tables import read_table
+from tonegate.tables.reading import read_table
+from tonegate.tables.spreadsheet import write_table
 
 TONEGATE = [sys.executable, "-m", "tonegate"]
 SMALL_ROWS = 100

@@ -16,9 +16,9 @@ import numpy as np
 import torch
 
 import tonegate
-from tonegate.features.bundle_weights import restore_network
-from tonegate.networks.layers import CosineGate
-from tonegate.sources.tables import read_table
+from tonegate.pipeline.features.bundle_weights import restore_network
+from tonegate.pipeline.networks.layers import CosineGate
+from tonegate.tables.reading import read_table
 
 TUNING_ROWS = 1000
 

@@ -18,14 +18,15 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_union
 
 import tonegate
-from tonegate.config import Teacher, load_params
+from tonegate.common.workspace import TaskPaths
 from tonegate.evaluation.bootstrap import paired_difference
 from tonegate.evaluation.metrics import roc_auc
 from tonegate.evaluation.scores import SCORES, one_a_group, score_matrix, with_scores
-from tonegate.features.hub import checkpoint_folder
-from tonegate.features.teachers import teacher_logits
-from tonegate.prepare.rows import label_columns, label_matrix, read_rows
-from tonegate.workspace import TaskPaths
+from tonegate.pipeline.features.hub import checkpoint_folder
+from tonegate.pipeline.features.teachers import teacher_logits
+from tonegate.pipeline.prepare.rows import read_rows
+from tonegate.pipeline.settings.task import Teacher, load_params
+from tonegate.tables.labelled import label_columns, label_matrix
 
 DETOXIFY = "unitary/toxic-bert"
 SLOW_TEXTS = 400

@@ -30,10 +30,11 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import yaml
 
-from tonegate.config import PARAMS, Task, load_params
-from tonegate.stage_settings import write_settings
-from tonegate.stages import STAGES, run_stage
-from tonegate.workspace import TaskPaths
+from tonegate.common.settings import PARAMS
+from tonegate.common.workspace import TaskPaths
+from tonegate.pipeline.__main__ import STAGES, run_stage
+from tonegate.pipeline.operations.stage_settings import write_settings
+from tonegate.pipeline.settings.task import Task, load_params
 
 TASK = "generated"
 EPOCH = "an epoch's batches"
@@ -44,7 +45,7 @@ TAIL = 0.4
 
 
 def generate(source: Path, labels: list[str], rows: int) -> None:
-    from tonegate.sources.tables import read_table
+    from tonegate.tables.reading import read_table
 
     real = pa.Table.from_pandas(read_table(source)[["comment_text", *labels]], preserve_index=False)
     # The empty word that the leading space makes is always coined.
@@ -82,13 +83,13 @@ def write_params(model: Task) -> None:
 def imported(step: str) -> Callable[[], None]:
     """The step's work, once its modules are loaded."""
     if step != EPOCH:
-        import_module(f"tonegate.{STAGES[step]}")
+        import_module(f"tonegate.pipeline.{STAGES[step]}")
         return partial(run_stage, step, TASK)
     import torch
 
-    from tonegate.features.snapshot import Snapshot
+    from tonegate.pipeline.features.snapshot import Snapshot
+    from tonegate.pipeline.training.batches import Batcher
     from tonegate.runtime.bundle import read_windower
-    from tonegate.training.batches import Batcher
 
     def load_epoch() -> None:
         paths, size = TaskPaths(TASK), load_params().task(TASK).train.batch_size

@@ -28,12 +28,12 @@ import pandas as pd
 import psutil
 
 import tonegate
-from tonegate.registry.fetch import BUNDLE, MODEL
-from tonegate.registry.store import connect
-from tonegate.registry.versions import DIGEST
+from tonegate.loading.fetch import BUNDLE, MODEL
+from tonegate.loading.store import connect
+from tonegate.loading.versions import DIGEST
 from tonegate.runtime.classifier import Classifier
-from tonegate.sources.columns import find_text_column
-from tonegate.sources.tables import read_table
+from tonegate.tables.columns import find_text_column
+from tonegate.tables.reading import read_table
 
 NAME = "benchmark"
 ALIAS = f"models:/{NAME}@champion"
@@ -123,7 +123,7 @@ def cli_table(model: str, texts: list[str], folder: Path) -> pd.DataFrame:
 
 def temporary_registry(classifier: Classifier, folder: Path) -> Any:
     """Holds the bundle twice, as versions 1 and 2. Child processes will use it."""
-    from tonegate.registry.packaging import save_model
+    from tonegate.pipeline.registry.packaging import save_model
 
     uri = os.environ["MLFLOW_TRACKING_URI"] = f"sqlite:///{folder / 'mlflow.db'}"
     os.environ.pop("MLFLOW_REGISTRY_URI", None)

@@ -15,13 +15,13 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.states import Completed, Failed
 
-from tonegate.config import load_params
-from tonegate.operations.by_hand import run_by_hand
-from tonegate.operations.pipeline import Busy, Pipeline, exclusive_pipeline
-from tonegate.operations.summary import Summary
+from tonegate.common.terminal import printable
+from tonegate.danmaku.platforms import crawl
+from tonegate.pipeline.operations.by_hand import run_by_hand
+from tonegate.pipeline.operations.pipeline import Busy, Pipeline, exclusive_pipeline
+from tonegate.pipeline.operations.summary import Summary
+from tonegate.pipeline.settings.task import load_params
 from tonegate.runtime.errors import TonegateError
-from tonegate.sources.danmaku import crawl
-from tonegate.terminal import printable
 
 _BUSY = "Busy"
 _UNCHANGED = "Unchanged"

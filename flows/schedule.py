@@ -9,7 +9,7 @@ from prefect import serve
 from prefect.deployments.runner import RunnerDeployment
 from retrain import retrain
 
-from tonegate.config import load_params
+from tonegate.pipeline.settings.task import load_params
 
 if __name__ == "__main__":
     deployments = [

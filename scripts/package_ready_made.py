@@ -2,12 +2,12 @@
 
 import shutil
 
+from tonegate.common.terminal import one_line_errors
+from tonegate.common.workspace import TaskPaths
 from tonegate.loading import READY_MADE
-from tonegate.registry.card import CARD, render_card
+from tonegate.pipeline.registry.card import CARD, render_card
 from tonegate.runtime.bundle import read_manifest
 from tonegate.runtime.errors import TonegateError
-from tonegate.terminal import one_line_errors
-from tonegate.workspace import TaskPaths
 
 STUDENTS = {"toxicity": "toxicity-fast", "danmaku": "danmaku-fast"}
 MOST_BYTES = 10_000_000

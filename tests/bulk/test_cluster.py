@@ -13,7 +13,7 @@ from support.training import TO_BUNDLE, run_task, toy_task
 
 import tonegate
 from tonegate.bulk.scoring import score_file
-from tonegate.cluster import ordered_map
+from tonegate.common.cluster import ordered_map
 from tonegate.runtime.errors import TonegateError
 
 needs_ray = pytest.mark.skipif(not find_spec("ray"), reason="Ray is not installed")

@@ -14,8 +14,8 @@ from tonegate import load
 from tonegate.bulk.inputs import comment_chunks
 from tonegate.bulk.scoring import Tally, scored_chunks
 from tonegate.runtime.errors import TonegateError
-from tonegate.sources import grid
-from tonegate.sources.tables import read_table
+from tonegate.tables import grid
+from tonegate.tables.reading import read_table
 
 TABLE = "id,Comment\n007,you idiot\n008,\n009,NA\n010,好 kill\n011,  \n"
 

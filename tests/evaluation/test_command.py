@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from tonegate.cli import app
 from tonegate.evaluation.details import read_details
-from tonegate.sources.spreadsheet import write_table
+from tonegate.tables.spreadsheet import write_table
 
 WITHOUT_EXTRAS = """
 import sys

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import f1_score, precision_recall_curve
 
-from tonegate.config import Threshold
+from tonegate.evaluation.settings import Threshold
 from tonegate.evaluation.thresholds import choose_threshold
 
 generator = np.random.default_rng(0)

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tonegate.prepare.rules import normalisation_rules
+from tonegate.pipeline.prepare.rules import normalisation_rules
 from tonegate.runtime.normalise import Normaliser
 
 english = Normaliser(normalisation_rules("en"))

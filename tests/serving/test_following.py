@@ -10,8 +10,8 @@ import pytest
 from support.bundles import keyword_bundle
 from support.servers import running, wait_until
 
-from tonegate.registry.store import connect, prepare_store
-from tonegate.registry.versions import DIGEST
+from tonegate.loading.store import connect, prepare_store
+from tonegate.loading.versions import DIGEST
 from tonegate.runtime import bundle
 from tonegate.serving import models
 from tonegate.serving.app import create_app
@@ -47,7 +47,7 @@ def registry(tmp_path, monkeypatch):
     bundle.write_manifest(tmp_path / "2", bundle.read_manifest(tmp_path / "2"))
     (tmp_path / "3" / bundle.GRAPH).write_bytes(b"damaged")
     stand_in = Registry(tmp_path)
-    monkeypatch.setitem(sys.modules, "tonegate.registry.fetch", stand_in)
+    monkeypatch.setitem(sys.modules, "tonegate.loading.fetch", stand_in)
     monkeypatch.setattr(models, "POLL_SECONDS", 0.01)
     return stand_in
 

@@ -5,7 +5,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
-from tonegate.prepare.rules import normalisation_rules
+from tonegate.pipeline.prepare.rules import normalisation_rules
 from tonegate.runtime import bundle
 from tonegate.runtime.windows import Windower
 

@@ -13,7 +13,7 @@ from xml.sax.saxutils import escape
 import brotli
 import httpx
 
-from tonegate.sources.danmaku import fetch
+from tonegate.danmaku.platforms import fetch
 
 
 def _varint(number):

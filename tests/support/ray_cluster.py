@@ -23,12 +23,12 @@ from ray.cluster_utils import Cluster
 import tonegate
 from tonegate.bulk.inputs import comment_chunks
 from tonegate.bulk.scoring import Tally, scored_chunks
-from tonegate.config import load_params
-from tonegate.features import cache
-from tonegate.features.stage import features
-from tonegate.sources import grid
-from tonegate.sources.spreadsheet import write_chunks
-from tonegate.stage_settings import read_snapshot
+from tonegate.pipeline.features import cache
+from tonegate.pipeline.features.stage import features
+from tonegate.pipeline.operations.stage_settings import read_snapshot
+from tonegate.pipeline.settings.task import load_params
+from tonegate.tables import grid
+from tonegate.tables.spreadsheet import write_chunks
 
 # Even with the dashboard and usage statistics off, this process asks cloud metadata services
 # where it runs and reports to Ray's makers. Tasks do not need it.

@@ -8,12 +8,12 @@ from support.trained import KEYWORDS, comments, leave_trained, make_params
 from typer.testing import CliRunner
 
 from tonegate.cli import app
-from tonegate.config import load_params
-from tonegate.evaluation.stage import evaluate
-from tonegate.registry.stage import register
-from tonegate.registry.store import find_store
-from tonegate.registry.summary import outcome_path
-from tonegate.registry.versions import read_versions
+from tonegate.loading.store import find_store
+from tonegate.loading.versions import read_versions
+from tonegate.pipeline.evaluation.stage import evaluate
+from tonegate.pipeline.registry.stage import register
+from tonegate.pipeline.registry.summary import outcome_path
+from tonegate.pipeline.settings.task import load_params
 
 WEAK = {"toxic": ["idiot", "kill"], "threat": ["kill"]}
 

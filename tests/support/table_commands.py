@@ -6,7 +6,7 @@ import yaml
 from typer.testing import CliRunner
 
 from tonegate.cli import app
-from tonegate.config import load_params
+from tonegate.pipeline.settings.task import load_params
 
 
 def tonegate(*arguments, stdin=None):

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from support.bundles import keyword_bundle
 
-from tonegate.config import Params
-from tonegate.files import write_json
-from tonegate.prepare.keys import hash_texts
-from tonegate.prepare.rows import write_rows
-from tonegate.workspace import TaskPaths
+from tonegate.common.files import write_json
+from tonegate.common.workspace import TaskPaths
+from tonegate.pipeline.prepare.keys import hash_texts
+from tonegate.pipeline.prepare.rows import write_rows
+from tonegate.pipeline.settings.task import Params
 
 KEYWORDS = {"toxic": ["idiot", "moron", "kill"], "threat": ["kill"]}
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import yaml
 
-from tonegate.stages import run_stage
+from tonegate.pipeline.__main__ import run_stage
 
 FILLER = ["you", "are", "a", "the", "this", "is", "thanks", "good", "edit", "page", "source"]
 TO_BUNDLE = ["ingest", "clean", "split", "vectors", "features", "smote", "train"]

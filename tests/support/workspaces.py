@@ -16,8 +16,8 @@ import yaml
 from support.servers import wait_until
 from support.training import toy_rows, toy_task
 
-from tonegate.operations.code_link import PACKAGE
-from tonegate.operations.new_workspace import create_workspace
+from tonegate.pipeline.operations.code_link import PACKAGE
+from tonegate.pipeline.operations.new_workspace import create_workspace
 
 FLOW = ("python", "flows/retrain.py")
 STAGES = ["ingest", "validate", "clean", "split", "vectors", "features", "smote", "train"]

@@ -9,9 +9,9 @@ from typing import BinaryIO
 
 import pandas as pd
 
-from tonegate.sources.columns import find_text_column
-from tonegate.sources.danmaku import is_danmaku_file, read_danmaku
-from tonegate.sources.tables import as_text, iter_table, naming
+from tonegate.danmaku.platforms import is_danmaku_file, read_danmaku
+from tonegate.tables.columns import find_text_column
+from tonegate.tables.reading import as_text, iter_table, naming
 
 
 def comment_chunks(

@@ -5,8 +5,8 @@ import math
 from dataclasses import asdict
 from typing import Any
 
+from tonegate.common.terminal import printable
 from tonegate.runtime.classifier import Classifier
-from tonegate.terminal import printable
 
 
 def results(classifier: Classifier, texts: list[str], explain: bool) -> list[dict[str, Any]]:

@@ -15,10 +15,10 @@ import pandas as pd
 from tqdm import tqdm
 
 from tonegate.bulk.inputs import comment_chunks
-from tonegate.cluster import ordered_map
+from tonegate.common.cluster import ordered_map
 from tonegate.runtime.bundle import MANIFEST
 from tonegate.runtime.classifier import Classifier, Scores
-from tonegate.sources.spreadsheet import write_chunks
+from tonegate.tables.spreadsheet import write_chunks
 
 T = TypeVar("T")
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from tonegate.bulk.inputs import comment_chunks
 from tonegate.bulk.scoring import Tally, scored_chunks
+from tonegate.common.terminal import printable
 from tonegate.runtime.classifier import Classifier
-from tonegate.sources.spreadsheet import write_csv, write_json_lines
-from tonegate.terminal import printable
+from tonegate.tables.spreadsheet import write_csv, write_json_lines
 
 
 def print_scored(

@@ -3,7 +3,7 @@
 import typer
 
 from tonegate.cli import audience, data, evaluate, operate, predict, registry, serve, study
-from tonegate.terminal import one_line_errors
+from tonegate.common.terminal import one_line_errors
 
 app = typer.Typer(
     help="Train, keep fresh and serve comment classifiers.",

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from tonegate import workspace
+from tonegate.common import workspace
+from tonegate.common.terminal import printable
 from tonegate.runtime.errors import TonegateError
-from tonegate.terminal import printable
 
 app = typer.Typer()
 
@@ -24,9 +24,9 @@ def crawl(
 
     Run it again to resume, or to add newer comments. Mind each site's terms.
     """
-    from tonegate.sources import danmaku
+    from tonegate.danmaku import platforms
 
-    danmaku.crawl(urls, folder, lambda crawled: print(printable(str(crawled))))
+    platforms.crawl(urls, folder, lambda crawled: print(printable(str(crawled))))
 
 
 @app.command()
@@ -55,15 +55,15 @@ def timeline(
     """Chart where an audience cheered and groaned, and compare videos."""
     import pandas as pd
 
-    from tonegate.files import replacing
+    from tonegate.common.files import replacing
+    from tonegate.danmaku import platforms
+    from tonegate.danmaku.platforms.links import is_link
+    from tonegate.danmaku.timeline.audience import check_labels
+    from tonegate.danmaku.timeline.inputs import input_files, read_inputs
+    from tonegate.danmaku.timeline.page import render_page, summary_lines
+    from tonegate.danmaku.timeline.report import build_report
     from tonegate.loading import load_classifier
-    from tonegate.sources import danmaku
-    from tonegate.sources.danmaku.links import is_link
-    from tonegate.sources.spreadsheet import check_writable, write_table
-    from tonegate.timeline.audience import check_labels
-    from tonegate.timeline.inputs import input_files, read_inputs
-    from tonegate.timeline.page import render_page, summary_lines
-    from tonegate.timeline.report import build_report
+    from tonegate.tables.spreadsheet import check_writable, write_table
 
     links = [
         text for text in inputs if is_link(text) and ("://" in text or not Path(text).exists())
@@ -78,7 +78,7 @@ def timeline(
     classifier = load_classifier(model)
     check_labels(classifier)
     if links:
-        crawls = danmaku.crawl(links, folder, lambda done: _note(str(done)))
+        crawls = platforms.crawl(links, folder, lambda done: _note(str(done)))
         paths += [crawled.folder for crawled in crawls]
     report = build_report(classifier, read_inputs(paths, text_column, time_column))
     if as_json:

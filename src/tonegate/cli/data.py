@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
+from tonegate.common.terminal import printable
 from tonegate.runtime.errors import TonegateError, needs_extra
-from tonegate.terminal import printable
 
 app = typer.Typer()
 data = typer.Typer(help="Put real data into data/raw, under DVC.", no_args_is_help=True)
@@ -24,9 +24,9 @@ def download(
     ] = None,
 ) -> None:
     """Download the public data sets. Run it again to resume."""
-    from tonegate.config import load_params
-    from tonegate.sources.public import PUBLIC_SETS
-    from tonegate.sources.store import check_store
+    from tonegate.pipeline.datasets.public import PUBLIC_SETS
+    from tonegate.pipeline.datasets.store import check_store
+    from tonegate.pipeline.settings.task import load_params
 
     if unknown := set(names or []) - set(PUBLIC_SETS):
         raise TonegateError(f"Unknown data set '{min(unknown)}'. Use: {', '.join(PUBLIC_SETS)}.")
@@ -43,9 +43,9 @@ def import_data(
     folder: Annotated[Path, typer.Argument(help="Laid out as the paths in params.yaml are.")],
 ) -> None:
     """Copy a folder of data sets into data/raw."""
-    from tonegate.config import load_params
-    from tonegate.sources.locate import task_files
-    from tonegate.sources.store import import_folder
+    from tonegate.pipeline.datasets.store import import_folder
+    from tonegate.pipeline.prepare.locate import task_files
+    from tonegate.pipeline.settings.task import load_params
 
     params = load_params()
     imported = import_folder(folder)
@@ -74,14 +74,14 @@ def export(
     text_column: TextColumn = None,
 ) -> None:
     """Write the comments that the model is least sure of to a sheet."""
-    from tonegate.config import load_params
     from tonegate.loading import load_classifier
-    from tonegate.registry.versions import model_name
-    from tonegate.sources.locate import task_files
-    from tonegate.sources.spreadsheet import check_writable, write_table
+    from tonegate.loading.versions import model_name
+    from tonegate.pipeline.prepare.locate import task_files
+    from tonegate.pipeline.settings.task import load_params
+    from tonegate.tables.spreadsheet import check_writable, write_table
 
     with needs_extra("pipeline"):
-        from tonegate.labelling import crawl_files, least_sure
+        from tonegate.pipeline.corrections.labelling import crawl_files, least_sure
 
     params = load_params()
     task = params.task(name)
@@ -107,10 +107,10 @@ def import_labels(
     text_column: TextColumn = None,
 ) -> None:
     """Add a filled sheet to a task's corrections."""
-    from tonegate.config import load_params
+    from tonegate.pipeline.settings.task import load_params
 
     with needs_extra("pipeline"):
-        from tonegate.labelling import import_sheet
+        from tonegate.pipeline.corrections.labelling import import_sheet
 
     target, rows = import_sheet(load_params().task(name), sheet, text_column)
     print(printable(f"Saved {rows:,} labelled rows as {target}. The next run trains on them."))

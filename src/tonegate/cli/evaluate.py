@@ -33,23 +33,22 @@ def evaluate(
 ) -> None:
     """Score a model on your own labelled table, and write the report."""
     from tonegate import load
-    from tonegate.config import Source
+    from tonegate.common.terminal import printable
     from tonegate.evaluation import tables
     from tonegate.evaluation.own_table import evaluate_table, parse_label_map
     from tonegate.evaluation.report import REPORT
-    from tonegate.terminal import printable
+    from tonegate.tables.label_columns import LabelColumns
 
     classifier = load(model)
     meanings = parse_label_map(label_map or [], classifier.labels)
-    source = Source(
-        path=str(table),
+    columns = LabelColumns(
         text_column=text_column,
         label_column=label_column,
         label_map=meanings,
         labels=[label for label in classifier.labels if label in meanings.values()] or None,
         slices=slices or [],
     )
-    details = evaluate_table(classifier, source, output, behaviour)
+    details = evaluate_table(classifier, table, columns, output, behaviour)
     headline = details["headline"]
     print(f"{headline['rows']:,} rows scored on: {printable(', '.join(headline['labels']))}.")
     if headline["left_out"]:

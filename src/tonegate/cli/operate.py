@@ -11,8 +11,8 @@ app = typer.Typer()
 @app.command()
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
     """Make a workspace: the pipeline, its settings, the flows and the sample."""
-    from tonegate.operations.new_workspace import create_workspace
-    from tonegate.terminal import printable
+    from tonegate.common.terminal import printable
+    from tonegate.pipeline.operations.new_workspace import create_workspace
 
     for name in create_workspace(folder):
         print(f"Kept your own {name}")
@@ -33,5 +33,5 @@ def up(
     from tonegate.runtime.errors import needs_extra
 
     with needs_extra("pipeline"):
-        from tonegate.operations.up import up as run_servers
+        from tonegate.pipeline.operations.up import up as run_servers
     run_servers(host, allow_host or [])

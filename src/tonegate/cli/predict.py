@@ -69,13 +69,13 @@ def _predict_file(
     from tonegate.bulk.inputs import spooled
     from tonegate.bulk.scoring import score_file
     from tonegate.bulk.standard_output import print_scored
-    from tonegate.config import PARAMS, load_params
+    from tonegate.common.settings import PARAMS, WorkspaceSettings, read_settings
+    from tonegate.common.terminal import printable
     from tonegate.loading import load_classifier
-    from tonegate.terminal import printable
 
     # Any DVC project has a params.yaml, and scoring must work in those that are not Tonegate's.
     if ray_address is None and PARAMS.is_file() and b"ray_address" in PARAMS.read_bytes():
-        ray_address = load_params().ray_address
+        ray_address = read_settings(PARAMS, WorkspaceSettings).ray_address
     classifier = load_classifier(model)
     with ExitStack() as stack:
         if path is None or path == Path("-"):

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tonegate.terminal import printable
+from tonegate.common.terminal import printable
 
 if TYPE_CHECKING:
-    from tonegate.registry.store import Store
+    from tonegate.loading.store import Store
 
 app = typer.Typer()
 
@@ -18,7 +18,7 @@ TaskNames = Annotated[list[str] | None, typer.Argument(help="By default, every t
 @app.command()
 def status(tasks: TaskNames = None) -> None:
     """Show each champion, its lineage and the last decisions."""
-    from tonegate.registry.status import registered_names, status_lines
+    from tonegate.pipeline.registry.status import registered_names, status_lines
 
     with _store() as store:
         for task, name in registered_names(store, tasks).items():
@@ -32,8 +32,8 @@ def promote(
     version: Annotated[str, typer.Argument(help="A number or an alias.")] = "challenger",
 ) -> None:
     """Make a version the champion, whatever the gate decided."""
-    from tonegate.registry.aliases import Aliases
-    from tonegate.registry.status import registered_name
+    from tonegate.pipeline.registry.aliases import Aliases
+    from tonegate.pipeline.registry.status import registered_name
 
     with _store() as store:
         print(Aliases(store, registered_name(store, task)).promote(version.removeprefix("@")))
@@ -42,8 +42,8 @@ def promote(
 @app.command()
 def rollback(task: TaskName) -> None:
     """Restore the previous champion."""
-    from tonegate.registry.aliases import Aliases
-    from tonegate.registry.status import registered_name
+    from tonegate.pipeline.registry.aliases import Aliases
+    from tonegate.pipeline.registry.status import registered_name
 
     with _store() as store:
         print(Aliases(store, registered_name(store, task)).rollback())
@@ -56,8 +56,8 @@ def prune(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list them.")] = False,
 ) -> None:
     """Delete old versions that were never champion and have no alias."""
-    from tonegate.registry import prune as pruning
-    from tonegate.registry.status import registered_names
+    from tonegate.pipeline.registry import prune as pruning
+    from tonegate.pipeline.registry.status import registered_names
 
     with _store() as store:
         names = filter(None, registered_names(store, tasks).values())
@@ -68,7 +68,7 @@ def prune(
 
 @contextmanager
 def _store() -> Iterator["Store"]:
-    from tonegate.registry.store import find_store, follow_move, store_errors
+    from tonegate.loading.store import find_store, follow_move, store_errors
 
     store = find_store()
     with store_errors(store):

@@ -13,7 +13,7 @@ def run(names: Annotated[list[str] | None, typer.Argument(metavar="[STUDY]...")]
     from tonegate.runtime.errors import needs_extra
 
     with needs_extra("pipeline"):
-        from tonegate.studies.run import run_studies
+        from tonegate.pipeline.studies.run import run_studies
     run_studies(names or [])
 
 
@@ -23,6 +23,6 @@ def report() -> None:
     from tonegate.runtime.errors import needs_extra
 
     with needs_extra("pipeline"):
-        from tonegate.studies.page import write_pages
+        from tonegate.pipeline.studies.page import write_pages
     for page in write_pages():
         print(f"Wrote {page}")

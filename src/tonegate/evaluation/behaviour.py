@@ -6,12 +6,12 @@ from typing import TypedDict
 import numpy as np
 import pandas as pd
 
-from tonegate.config import Source
 from tonegate.runtime.classifier import Classifier
 from tonegate.runtime.errors import TonegateError
-from tonegate.sources.columns import require_column
-from tonegate.sources.label_values import label_values
-from tonegate.sources.tables import naming, read_table
+from tonegate.tables.columns import require_column
+from tonegate.tables.label_columns import LabelColumns
+from tonegate.tables.label_values import label_values
+from tonegate.tables.reading import naming, read_table
 
 _COLUMNS = ["kind", "text", "label", "expected"]
 
@@ -44,10 +44,8 @@ def _read(path: Path, labels: list[str]) -> pd.DataFrame:
         table = pd.DataFrame(
             {name: table[require_column(table.columns, name)] for name in _COLUMNS}
         )
-    named, _ = label_values(
-        table, Source(path="", label_column="label"), labels, "multi_class", False
-    )
-    expected, _ = label_values(table, Source(path=""), ["expected"], "multi_label", False)
+    named, _ = label_values(table, LabelColumns(label_column="label"), labels, "multi_class", False)
+    expected, _ = label_values(table, LabelColumns(), ["expected"], "multi_label", False)
     for column, values, allowed in (("label", named, labels), ("expected", expected, ["1", "0"])):
         if len(bad := table.loc[np.isnan(values[:, 0]), column]):
             raise TonegateError(

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from tonegate.common.files import replacing
 from tonegate.evaluation.figures import Outcomes
 from tonegate.evaluation.metrics import Array, Calibration, sweep
-from tonegate.files import replacing
 
 _MOST_POINTS = 200
 

@@ -4,25 +4,30 @@ from pathlib import Path
 
 import pandas as pd
 
-from tonegate.config import Evaluation, Source
+from tonegate.common.files import name_as_text
 from tonegate.evaluation.behaviour import check_behaviour, passes_by_kind
 from tonegate.evaluation.details import Assessor, Details
 from tonegate.evaluation.report import write_report
 from tonegate.evaluation.scores import with_scores
-from tonegate.files import name_as_text
+from tonegate.evaluation.settings import Evaluation
 from tonegate.runtime.classifier import Classifier
 from tonegate.runtime.errors import TonegateError
-from tonegate.sources.labelled import read_labelled
+from tonegate.tables.label_columns import LabelColumns
+from tonegate.tables.labelled import read_labelled
 
 
 def evaluate_table(
-    classifier: Classifier, source: Source, output: Path, behaviour: Path | None = None
+    classifier: Classifier,
+    path: Path,
+    columns: LabelColumns,
+    output: Path,
+    behaviour: Path | None = None,
 ) -> Details:
     """Writes the report into `output`. The two classes are the first label, or the first two."""
     if output.is_file():
         raise TonegateError(f"{output} is a file. Give --output a folder for the report.")
-    path, manifest = Path(source.path), classifier.manifest
-    rows = read_labelled(path, source, manifest.labels, manifest.kind, partial=True)
+    manifest = classifier.manifest
+    rows = read_labelled(path, columns, manifest.labels, manifest.kind, partial=True)
     checks = check_behaviour(classifier, behaviour)
     # The pipeline's key needs the pipeline extra. Here a group is what the model reads alike.
     groups, _ = pd.factorize(rows["text"].map(classifier.windower.normaliser))

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from tonegate.common.files import replacing, write_json
 from tonegate.evaluation import charts, tables
 from tonegate.evaluation.curves import write_plots
 from tonegate.evaluation.details import DETAILS, Assessor, Details
 from tonegate.evaluation.figures import Outcomes
 from tonegate.evaluation.scores import SCORES, headline_rows, write_scores
 from tonegate.evaluation.tables import Table
-from tonegate.files import replacing, write_json
 
 REPORT = "report.html"
 METRICS = "metrics.json"

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
+from tonegate.common.files import replacing
 from tonegate.evaluation.metrics import Array
-from tonegate.files import replacing
-from tonegate.prepare.rows import label_matrix
 from tonegate.runtime.classifier import Classifier
+from tonegate.tables.labelled import label_matrix
 
 SCORES = "scores.parquet"
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from tonegate.config import Threshold
 from tonegate.evaluation.metrics import Array, ratio, sweep
+from tonegate.evaluation.settings import Threshold
 
 _log = logging.getLogger(__name__)
 

@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from tonegate.common.terminal import printable
 from tonegate.loading import READY_MADE, REGISTRY_SCHEME, load_classifier
 from tonegate.runtime.errors import TonegateError
 from tonegate.serving import metrics
 from tonegate.serving.scorer import Scorer
 from tonegate.serving.wire import ApiError
-from tonegate.terminal import printable
 
 POLL_SECONDS = 1.0
 _RELOAD_RETRY_SECONDS = 15.0
@@ -52,7 +52,7 @@ class ServedModel:
             metrics.MODEL_STALE.labels(self.name).set(self.stale)
 
     def _refresh(self) -> None:
-        from tonegate.registry.fetch import resolve_version
+        from tonegate.loading.fetch import resolve_version
 
         old, wanted = self.scorer.classifier.version, resolve_version(self.source)
         if wanted != old:

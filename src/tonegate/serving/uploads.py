@@ -65,7 +65,7 @@ def add_routes(app: FastAPI, models: Models) -> None:
     @app.post("/v1/models/{name}/timeline", tags=["Files"], response_class=HTMLResponse)
     def chart_danmaku(name: str, file: list[UploadFile]) -> HTMLResponse:
         """A page that charts the audience's reaction. Repeat `file` for a video's segments."""
-        from tonegate.timeline import timeline_html
+        from tonegate.danmaku.timeline import timeline_html
 
         scorer = models.scorer(name)
         with _saved(file, slots) as paths:

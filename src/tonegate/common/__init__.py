@@ -1,0 +1,1 @@
+"""Plumbing that every part shares: files, the terminal, HTTP, settings and the workspace."""

@@ -1,0 +1,1 @@
+"""Bullet comments: their formats, crawlers and timelines."""

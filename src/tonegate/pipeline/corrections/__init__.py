@@ -1,0 +1,1 @@
+"""Users' own labels: sheets to fill in, and what comes back."""

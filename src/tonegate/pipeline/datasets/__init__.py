@@ -1,0 +1,1 @@
+"""Gets public data sets and puts them under DVC."""

@@ -1,0 +1,1 @@
+"""The stages that score an exported model: its thresholds, and its report."""

@@ -1,0 +1,36 @@
+"""Gets a torch network back out of a bundle, to teach with it or to train it further."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+from numpy.typing import NDArray
+from onnx.numpy_helper import to_array
+
+from tonegate.pipeline.networks.blueprint import Blueprint, Network, build_network
+from tonegate.runtime import bundle
+
+
+def read_weights(folder: Path) -> dict[str, NDArray[Any]]:
+    """The graph's weights, which keep the names that they have in torch."""
+    bundle.verify_files(folder, bundle.read_manifest(folder))
+    graph = onnx.load(folder / bundle.GRAPH).graph
+    weights = {tensor.name: to_array(tensor) for tensor in graph.initializer}
+    for node in graph.node:
+        if node.op_type == "DequantizeLinear":
+            values, scales = (weights.pop(name) for name in node.input)
+            weights[node.output[0]] = values.astype(np.float32) * scales[:, None]
+        # The exporter stores equal tensors once.
+        elif node.op_type == "Identity" and node.input[0] in weights:
+            weights[node.output[0]] = weights[node.input[0]]
+    return weights
+
+
+def restore_network(folder: Path) -> Network:
+    network = build_network(Blueprint(**bundle.read_manifest(folder).network))
+    weights = {name: torch.tensor(array) for name, array in read_weights(folder).items()}
+    # What the graph lacks is what the network never reads, such as an encoder's pooler.
+    network.load_state_dict(weights, strict=False)
+    return network.eval()

@@ -1,0 +1,30 @@
+"""A baseline: a fine-tuned encoder with one linear layer on its [CLS] vector."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from torch import Tensor, nn
+
+from tonegate.pipeline.networks.blueprint import Blueprint, Network
+from tonegate.pipeline.networks.encoder import frozen_part, trained_part
+from tonegate.pipeline.settings.networks import PlainEncoderOptions
+
+
+class PlainEncoder(Network):
+    def __init__(self, options: PlainEncoderOptions, blueprint: Blueprint, encoder: Any) -> None:
+        super().__init__()
+        self.encoder = trained_part(encoder, options.frozen, blueprint.pad_id)
+        if options.frozen is not None:
+            self.frozen = frozen_part(encoder, options.frozen, blueprint.pad_id)
+        output = nn.Linear(encoder.config.hidden_size, blueprint.labels)
+        self.head = nn.Sequential(nn.Dropout(options.dropout), output)
+
+    def encoder_parameters(self) -> Iterator[nn.Parameter]:
+        return self.encoder.parameters()
+
+    def represent(self, ids: Tensor, frozen: Tensor | None) -> Tensor:
+        states: Tensor = self.encoder(ids, frozen)
+        return states[:, 0]
+
+
+NETWORK = PlainEncoder

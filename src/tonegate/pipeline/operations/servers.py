@@ -1,0 +1,147 @@
+"""Starts Prefect's and MLflow's servers, and finds those that are running."""
+
+import os
+import socket
+import subprocess
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+import httpx
+from filelock import FileLock, Timeout
+
+from tonegate.loading.store import find_store, without_passwords
+from tonegate.pipeline.operations.state import STATE, state_file
+from tonegate.pipeline.operations.tether import tethered
+from tonegate.pipeline.settings.task import Params
+from tonegate.runtime.errors import TonegateError
+
+LOOPBACK = "127.0.0.1"
+
+_HEALTH = {"prefect": "/api/health", "mlflow": "/health"}
+_START_SECONDS = 300
+_DATABASE = "PREFECT_SERVER_DATABASE_CONNECTION_URL"
+
+
+@dataclass(frozen=True)
+class Server:
+    name: str
+    url: str
+    process: subprocess.Popen[str]
+
+    def wait_until_ready(self) -> None:
+        deadline = time.monotonic() + _START_SECONDS
+        with httpx.Client(trust_env=False) as client:
+            while time.monotonic() < deadline:
+                self.check_running()
+                with suppress(httpx.TransportError):
+                    if client.get(self.url + _HEALTH[self.name]).is_success:
+                        return
+                time.sleep(0.2)
+        raise self._failure("did not start")
+
+    def check_running(self) -> None:
+        if self.process.poll() is not None:
+            raise self._failure("stopped")
+
+    def _failure(self, what: str) -> TonegateError:
+        log = STATE / f"{self.name}.log"
+        lines = log.read_text("utf-8", errors="replace").splitlines()
+        causes = [line for line in lines if "Error" in line and not line.startswith(" ")]
+        cause = f" ({without_passwords(causes[-1])})" if causes else ""
+        return TonegateError(f"The {self.name} server {what}{cause}. Its log is {log}.")
+
+
+@contextmanager
+def start_server(
+    name: str, host: str, port: int, names: Sequence[str], environment: Mapping[str, str]
+) -> Iterator[Server]:
+    """Port 0 takes any free one."""
+    port = _free_port(name, host, port)
+    reachable = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
+    arguments = ["-m", "tonegate.pipeline.operations.web", name, host, str(port), *names]
+    with (
+        state_file(f"{name}.log").open("ab") as log,
+        tethered(arguments, environment, stdout=log, stderr=log) as process,
+    ):
+        yield Server(name, str(httpx.URL(scheme="http", host=reachable, port=port)), process)
+
+
+def prefect_environment(params: Params) -> dict[str, str]:
+    database = os.environ.get(_DATABASE) or params.prefect.database
+    home = state_file("prefect")
+    home.mkdir(exist_ok=True)
+    environment = {
+        "PREFECT_HOME": str(home),
+        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(home / "ui"),
+        "PREFECT_SERVER_UI_API_URL": "/api",
+        "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+        "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+    }
+    if database:
+        environment[_DATABASE] = database.replace("postgresql://", "postgresql+asyncpg://", 1)
+    return environment
+
+
+def external_mlflow(params: Params) -> str | None:
+    """The address of the MLflow server that the settings name, if they name one."""
+    uri = find_store(params.mlflow).uri
+    return without_passwords(uri).rstrip("/") if uri.startswith("http") else None
+
+
+@contextmanager
+def announcing() -> Iterator[None]:
+    """Held by `tonegate up`. A lock and not a file, so that it cannot go stale."""
+    try:
+        with FileLock(state_file("up.lock"), timeout=1):
+            state_file("up.url").unlink(missing_ok=True)
+            yield
+    except Timeout:
+        raise TonegateError("`tonegate up` is already running in this workspace.") from None
+
+
+def announce(api_url: str) -> None:
+    state_file("up.url").write_text(api_url, "utf-8")
+
+
+@contextmanager
+def prefect_api(params: Params) -> Iterator[str]:
+    """PREFECT_API_URL, or the server of `tonegate up`, or else one that lasts for the block."""
+    if url := os.environ.get("PREFECT_API_URL") or _announced():
+        yield url
+        return
+    environment = prefect_environment(params) | {"PREFECT__SERVER_EPHEMERAL": "1"}
+    with (
+        starting_prefect() as lock,
+        start_server("prefect", LOOPBACK, 0, [], environment) as server,
+    ):
+        server.wait_until_ready()
+        lock.release()
+        yield f"{server.url}/api"
+
+
+def starting_prefect() -> FileLock:
+    """Two servers must not create the database at the same time."""
+    return FileLock(state_file("prefect.lock"))
+
+
+def _announced() -> str | None:
+    try:
+        with FileLock(state_file("up.lock"), blocking=False):
+            return None
+    except Timeout:
+        address = state_file("up.url")
+        return address.read_text("utf-8") if address.is_file() else None
+
+
+def _free_port(name: str, host: str, port: int) -> int:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        with socket.create_server((host, port), family=family) as probe:
+            return int(probe.getsockname()[1])
+    except (OSError, OverflowError) as error:
+        raise TonegateError(
+            f"Cannot listen on {host}:{port} ({error}). "
+            f"Stop what uses the port, or set {name}.port in params.yaml."
+        ) from error

@@ -1,0 +1,84 @@
+"""What a run did, for Prefect's UI: the stages, the data, the scores and the decision."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from tonegate.common.terminal import printable
+from tonegate.pipeline.operations.pipeline import task_of
+from tonegate.pipeline.operations.servers import LOOPBACK, external_mlflow
+from tonegate.pipeline.registry.summary import Outcome, outcome_lines, outcome_path
+from tonegate.pipeline.settings.task import Params
+
+_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
+
+
+class Summary:
+    def __init__(self, params: Params) -> None:
+        self.crawl: str | None = None
+        self.failures: dict[str, str] = {}
+        self._ran: dict[str, list[str]] = defaultdict(list)
+        self._outcomes: dict[str, Outcome] = {}
+        self._mlflow = external_mlflow(params) or f"http://{LOOPBACK}:{params.mlflow.port}"
+
+    def add_stage(self, stage: str, ran: bool) -> None:
+        step, task = stage.partition("@")[0], task_of(stage)
+        if step == "register":
+            self._outcomes[task] = json.loads(outcome_path(task).read_bytes())
+        elif ran and task:
+            self._ran[task].append(step)
+
+    def headline(self) -> str:
+        """One line of plain text. Failures come first."""
+        decisions = [next(outcome_lines(outcome)) for outcome in self._outcomes.values()]
+        return printable(" ".join([*self._failure_lines(), *decisions]))
+
+    def markdown(self) -> str:
+        blocks = []
+        if self.failures:
+            blocks += ["## Failed", _bullets(self._failure_lines())]
+        if self.crawl:
+            blocks += ["## Crawl", _text(self.crawl)]
+        for task in dict.fromkeys([*self._outcomes, *self._ran]):
+            blocks.append(f"## {_text(task)}")
+            if task in self._outcomes:
+                blocks += self._describe(self._outcomes[task])
+            blocks.append(
+                f"Stages whose inputs had changed: {_text(', '.join(self._ran[task])) or 'none'}."
+            )
+        return "\n\n".join(blocks)
+
+    def _failure_lines(self) -> Iterator[str]:
+        return (f"{stage} failed: {cause}" for stage, cause in self.failures.items())
+
+    def _describe(self, outcome: Outcome) -> Iterator[str]:
+        decision, *details = outcome_lines(outcome)
+        yield f"**{_text(decision)}**"
+        if outcome["registered"]:
+            yield _bullets(details)
+            yield "\n".join(_score_table(outcome))
+        run = f"experiments/{outcome['experiment_id']}/runs/{outcome['run_id']}"
+        yield f"[The run in MLflow]({self._mlflow}/#/{run}?workflowType=machine_learning)"
+
+
+def _score_table(outcome: Outcome) -> Iterator[str]:
+    if comparison := outcome["comparison"]:
+        yield "| ROC-AUC | Candidate | Champion | Difference |\n|---|---|---|---|"
+        for name, scores in [("Mean", comparison["mean_roc_auc"]), *comparison["labels"].items()]:
+            cells = "{candidate:.4f} | {champion:.4f} | {low:+.4f} to {high:+.4f}".format(**scores)
+            yield f"| {_text(name)} | {cells} |"
+    else:
+        yield "| Measure | Candidate |\n|---|---|"
+        yield from (
+            f"| {_text(name)} | {value:.4g} |" for name, value in outcome["metrics"].items()
+        )
+
+
+def _bullets(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {_text(line)}" for line in lines)
+
+
+def _text(plain: str) -> str:
+    """Markdown that shows `plain` as it is."""
+    return _PUNCTUATION.sub(r"\\\g<0>", printable(plain))

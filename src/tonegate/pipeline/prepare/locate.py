@@ -1,0 +1,74 @@
+"""Which files a task's sources are. Nothing here reads a table."""
+
+import glob
+import re
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from tonegate.common.workspace import RAW, SAMPLE, TaskPaths
+from tonegate.pipeline.settings.task import Source, Task
+from tonegate.tables.archives import ARCHIVES, JSON_LINES, WORKBOOKS
+
+CORRECTIONS = "corrections"
+STAMP = "%Y-%m-%dT%H%M%SZ"
+
+_TABLES = (".csv", ".tsv", ".txt", ".parquet", *WORKBOOKS, *JSON_LINES, *ARCHIVES)
+
+
+def task_files(task: Task) -> tuple[bool, dict[str, list[Path]]]:
+    """Whether the task runs on the sample, and its files by source, corrections included."""
+    sample = not any(
+        is_own_path(source.path) or source_files(source, RAW)
+        for source in task.sources.values()
+        if source.role == "split"
+    )
+    root = SAMPLE if sample else RAW
+    files = {name: source_files(source, root) for name, source in task.sources.items()}
+    return sample, {**files, CORRECTIONS: correction_files(task)}
+
+
+def is_own_path(path: str) -> bool:
+    """Such a path is taken from the workspace's root, and not from data/raw or data/sample."""
+    return path.replace("\\", "/").startswith(("./", "../", "/")) or Path(path).is_absolute()
+
+
+def source_files(source: Source, root: Path) -> list[Path]:
+    pattern = source.path.replace("\\", "/")
+    path = Path(pattern) if is_own_path(pattern) else root / pattern
+    if found := plain_or_packed(path):
+        return [found]
+    base = Path() if is_own_path(pattern) else root
+    # Unlike Path.glob, this skips hidden files, and takes absolute patterns.
+    matches = (base / name for name in glob.glob(pattern, root_dir=base, recursive=True))  # noqa: PTH207
+    return sorted(filter(_is_data, matches), key=Path.as_posix)
+
+
+def plain_or_packed(path: Path) -> Path | None:
+    forms = (Path(f"{path}{suffix}") for suffix in ("", *ARCHIVES))
+    return next(filter(Path.is_file, forms), None)
+
+
+def correction_files(task: Task) -> list[Path]:
+    """Oldest first."""
+    folder = TaskPaths(task.name).labels
+    files = source_files(Source(path="**/*"), folder)
+    tables = [path for path in files if path.suffix.lower() in _TABLES]
+    return sorted(tables, key=lambda path: (_written(path), path.as_posix()))
+
+
+def _is_data(path: Path) -> bool:
+    # Excel keeps "~$name" beside a file that is open.
+    return path.is_file() and not path.name.startswith("~$")
+
+
+def _written(path: Path) -> datetime:
+    """A date in the name survives a copy, so it outranks the time at which the file was saved."""
+    saved = datetime.fromtimestamp(path.stat().st_mtime, UTC)
+    if named := re.search(r"\d{4}-\d\d-\d\d(T\d{6}Z)?", path.name):
+        with suppress(ValueError):
+            start = datetime.fromisoformat(named[0][:10]).replace(tzinfo=UTC)
+            if named[1]:
+                return datetime.strptime(named[0], STAMP).replace(tzinfo=UTC)
+            return min(max(saved, start), start + timedelta(days=1, seconds=-1))
+    return saved

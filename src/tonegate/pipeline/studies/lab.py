@@ -1,0 +1,143 @@
+"""Trains a study's runs as DVC experiments, in a workspace of its own that has no registry."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import chdir
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from tonegate.common.settings import PARAMS
+from tonegate.common.workspace import TaskPaths
+from tonegate.pipeline.operations.code_link import LINK, PACKAGE, renew_link
+from tonegate.pipeline.operations.new_workspace import git
+from tonegate.pipeline.operations.pipeline import exclusive_pipeline
+from tonegate.pipeline.operations.stage_settings import settings_by_stage
+from tonegate.pipeline.settings.task import Params
+from tonegate.pipeline.studies.plan import LABS, TO_WORKSPACE, Run, Study
+from tonegate.pipeline.studies.records import METRICS
+from tonegate.runtime.bundle import file_checksum
+from tonegate.runtime.errors import TonegateError
+
+_GRAPH = Path("dvc.yaml")
+_BRANCH = "lab"
+_CODE = "${code}/"
+_FILES = {
+    ".dvc/config": "[core]\n    analytics = false\n    check_update = false\n",
+    ".gitignore": "/*/\n!/.dvc/\n/.dvc/*/\n",
+}
+_MEASURE = {
+    "cmd": "python -m tonegate.pipeline measure ${key}",
+    "params": [{"rare_labels.yaml": None}],
+    "deps": [
+        "data/work/settings/${key}/evaluate.json",
+        "data/work/${key}/split/rows.parquet",
+        "models/${key}",
+        *(f"{_CODE}{name}" for name in ("evaluation", "features/bundle_scorer.py")),
+        *(f"{_CODE}studies/{name}.py" for name in ("gradients", "measure", "records")),
+    ],
+    "outs": ["reports/${key}/measured"],
+    "metrics": [f"reports/${{key}}/{METRICS}"],
+}
+
+
+def finish_runs(
+    name: str, study: Study, runs: list[Run], params: Params
+) -> Iterator[tuple[Run, Path]]:
+    """Each run with its record, which is made if it is not there."""
+    if not shutil.which("git"):
+        raise TonegateError("Studies are DVC experiments, and those need git. Install it.")
+    stages = _stages()
+    files = _FILES | {
+        _GRAPH.name: yaml.safe_dump({"stages": stages}, sort_keys=False),
+        "rare_labels.yaml": yaml.safe_dump({"rare_labels": study.rare_labels}),
+    }
+    shared = {
+        "code": LINK.as_posix(),
+        "cache": (TO_WORKSPACE / params.cache).as_posix(),
+        "ray_address": params.ray_address,
+    }
+    (LABS / name).mkdir(parents=True, exist_ok=True)
+    with chdir(LABS / name):
+        # Every time: where .git is missing or half there, git would act on the user's repository.
+        git(Path(), "init", "--initial-branch", _BRANCH)
+        with exclusive_pipeline(print) as pipeline:
+            _reset(files)
+            for number, run in enumerate(runs, start=1):
+                if not (record := _record_folder(run, study, stages)).is_dir():
+                    print(f"{name}: run {number} of {len(runs)}, {run.name}", flush=True)
+                    task = run.task.model_dump(mode="json", exclude={"name"})
+                    settings = yaml.safe_dump(shared | {"tasks": {run.task.name: task}})
+                    PARAMS.write_bytes(settings.encode())
+                    experiment = f"{run.name}-{record.name[:6]}"
+                    _delete_references(f"refs/exps/*/*/{experiment}")
+                    pipeline.experiment(f"measure@{run.task.name}", experiment, _log)
+                    if _record_folder(run, study, stages) != record:
+                        raise TonegateError("The data or the code changed during a run. Run again.")
+                    _keep(TaskPaths(run.task.name), record)
+                yield run, record
+
+
+def _record_folder(run: Run, study: Study, stages: dict[str, Any]) -> Path:
+    """Named by all that decides the result, so that any study finds a finished run again."""
+    needs = (need for stage in stages.values() for need in stage.get("do", {}).get("deps", []))
+    code = [
+        PACKAGE / need.removeprefix(_CODE).replace("${item.network}", run.task.network)
+        for need in needs
+        if need.startswith(_CODE)
+    ]
+    files = [file for path in code for file in (path, *sorted(path.glob("*.py"))) if file.is_file()]
+    inputs = [settings_by_stage(run.task), study.rare_labels, list(map(file_checksum, files))]
+    digest = hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()
+    return Path.cwd().with_name(".records") / digest[:16]
+
+
+def _log(line: str) -> None:
+    print(f"  {line}", flush=True)
+
+
+def _stages() -> dict[str, Any]:
+    """The workspace's own, up to `train`."""
+    stages: dict[str, Any] = yaml.safe_load(_GRAPH.read_bytes())["stages"]
+    kept = {n: s for n, s in stages.items() if n not in ("await_teacher", "evaluate", "register")}
+    return kept | {"measure": {"foreach": "${tasks}", "do": _MEASURE}}
+
+
+def _reset(files: dict[str, str]) -> None:
+    """Also clears what an experiment that was killed leaves behind."""
+    here = Path()
+    shutil.rmtree(".dvc/tmp/exps", ignore_errors=True)
+    Path(".git/index.lock").unlink(missing_ok=True)
+    _delete_references("refs/exps/exec", "refs/exps/stash")
+    git(here, "symbolic-ref", "HEAD", f"refs/heads/{_BRANCH}")
+    # DVC commits each experiment, and needs a name for that.
+    git(here, "config", "user.name", "Tonegate")
+    git(here, "config", "user.email", "tonegate@localhost")
+    renew_link(LINK)
+    PARAMS.touch()
+    for name, content in files.items():
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_bytes(content.encode())
+    git(here, "add", "--force", "--", PARAMS.name, *files)
+    if git(here, "status", "--porcelain", "--", *files):
+        git(here, "commit", "--message", "Set up the study")
+
+
+def _delete_references(*patterns: str) -> None:
+    for reference in git(Path(), "for-each-ref", "--format=%(refname)", *patterns).split():
+        git(Path(), "update-ref", "--no-deref", "-d", reference)
+
+
+def _keep(paths: TaskPaths, record: Path) -> None:
+    partial = Path(".dvc/tmp/record")
+    shutil.rmtree(partial, ignore_errors=True)
+    shutil.copytree(paths.report / "measured", partial)
+    for file in (paths.report / METRICS, paths.history):
+        shutil.copy(file, partial)
+    record.parent.mkdir(exist_ok=True)
+    # Another study may have finished the same run meanwhile.
+    if not record.is_dir():
+        partial.rename(record)

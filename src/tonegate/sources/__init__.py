@@ -1,1 +1,0 @@
-"""Readers of tables, public data sets and danmaku."""

@@ -1,0 +1,104 @@
+import os
+import subprocess
+import tomllib
+from pathlib import Path
+
+import grimp
+import pytest
+import yaml
+
+from tonegate.common.workspace import STAGES
+from tonegate.pipeline.operations.code_link import LINK, PACKAGE, check_code
+from tonegate.pipeline.operations.new_workspace import STARTER, create_workspace
+from tonegate.pipeline.settings.task import load_params
+from tonegate.runtime.errors import TonegateError
+
+ROOT = Path(__file__).parents[3]
+
+# Stages import these, but an edit to them changes no output: they are settings (which the settings
+# stage covers), plumbing, or what only the crawler and the server call.
+INERT = (
+    *["cluster", "config", "files", "loading", "workspace", "networks/options", "features/device"],
+    *["features/hub", "runtime/errors", "runtime/explain"],
+    *(f"sources/danmaku/{name}" for name in ("crawler", "fetch", "links", "senders")),
+)
+# What a stage imports, but either does not run or sees only through an earlier stage's output.
+INDIRECT = {
+    "ingest": ("runtime/",),
+    "validate": ("sources/",),
+    "vectors": ("networks/", "prepare/rows"),
+    "features": ("prepare/", "runtime/", "features/bundle_weights"),
+    "await_teacher": ("runtime/",),
+    "smote": ("runtime/",),
+    "train": ("prepare/", "runtime/normalise"),
+    "evaluate": ("sources/",),
+}
+
+
+def files_imported(graph, module, ignored):
+    path = module.removeprefix("tonegate.").replace(".", "/") + ".py"
+    if module == "tonegate" or path.startswith(ignored):
+        return set()
+    imported = graph.find_modules_directly_imported_by(module)
+    own = {path} if (PACKAGE / path).is_file() else set()
+    return own.union(*(files_imported(graph, other, (*ignored, path)) for other in imported))
+
+
+def test_every_stage_depends_on_the_modules_that_it_imports():
+    graph = grimp.build_graph("tonegate", cache_dir=None, exclude_type_checking_imports=True)
+    stages = yaml.safe_load((ROOT / "dvc.yaml").read_bytes())["stages"]
+    missing = []
+    for stage in STAGES.keys() - {"register", "measure"}:
+        deps = [dep for dep in stages[stage]["do"]["deps"] if dep.startswith("${code}/")]
+        listed = tuple(dep.removeprefix("${code}/") for dep in deps)
+        assert all((PACKAGE / dep).exists() for dep in listed if "$" not in dep), stage
+        used = files_imported(
+            graph, f"tonegate.pipeline.{STAGES[stage]}", INERT + INDIRECT.get(stage, ())
+        )
+        missing += [(stage, path) for path in used if not path.startswith(listed)]
+    assert missing == []
+
+
+def test_the_wheel_carries_what_init_copies():
+    hatch = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["hatch"]
+    included = hatch["build"]["targets"]["wheel"]["force-include"]
+    assert included == {name: f"tonegate/starter/{name}" for name in STARTER}
+
+
+def test_init_makes_a_committed_workspace_that_finds_the_code(tmp_path):
+    folder = tmp_path / "新 folder"
+    assert create_workspace(folder) == []
+    assert (folder / load_params(folder / "params.yaml").code).resolve() == PACKAGE
+    assert "analytics = false" in (folder / ".dvc/config").read_text()
+    assert (folder / "data/sample/jigsaw/train.csv").is_file()
+    assert subprocess.check_output(["git", "status", "--short"], cwd=folder) == b""
+
+
+def test_init_keeps_what_is_there(tmp_path):
+    create_workspace(tmp_path)
+    (tmp_path / "params.yaml").write_text("mine")
+    (tmp_path / "dvc.yaml").unlink()
+    assert create_workspace(tmp_path) == [Path("params.yaml")]
+    assert (tmp_path / "params.yaml").read_text() == "mine"
+    assert (tmp_path / "dvc.yaml").is_file()
+
+
+def test_dvc_reads_a_workspace_that_was_made_without_git(tmp_path, monkeypatch):
+    from dvc.repo import Repo
+
+    monkeypatch.setenv("PATH", os.devnull)
+    monkeypatch.setenv("DVC_SITE_CACHE_DIR", str(tmp_path / "site"))
+    create_workspace(tmp_path / "work")
+    assert not (tmp_path / "work/.git").exists()
+    with Repo(str(tmp_path / "work")) as repo:
+        assert "train@toxicity" in {stage.name for stage in repo.index.graph}
+
+
+def test_the_link_follows_a_rebuilt_environment(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    LINK.parent.mkdir()
+    LINK.symlink_to(tmp_path / "old-venv")
+    check_code(LINK)
+    assert LINK.resolve() == PACKAGE
+    with pytest.raises(TonegateError, match=r"set code: \.tonegate/code"):
+        check_code(Path("gone/tonegate"))

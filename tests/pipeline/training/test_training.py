@@ -1,0 +1,214 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from support.encoders import tiny_bert, tiny_wordpiece_albert
+from support.training import RATES, SMALL, TO_BUNDLE, run_task, toy_rows, toy_task
+from transformers import BertForSequenceClassification
+
+import tonegate
+from tonegate.pipeline.features.bundle_weights import restore_network
+from tonegate.pipeline.features.snapshot import Snapshot
+from tonegate.pipeline.settings.networks import OPTIONS
+from tonegate.pipeline.training import export
+from tonegate.pipeline.training.loop import Trainer
+from tonegate.pipeline.training.losses import focal_loss
+from tonegate.runtime.errors import TonegateError
+
+PROBES = ["thanks this is a good edit", "you are the idiot this is", "this is kill you the page"]
+THOROUGH = {"epochs": 14, "learning_rate": 0.005, "table_learning_rate": 0.05}
+QUICK = {"epochs": 1, "min_steps": 0}
+
+
+@pytest.fixture(autouse=True)
+def workspace(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def assert_consistent(folder):
+    """Batched equals single, and the weights read back from the graph give the graph's scores."""
+    classifier = tonegate.load(folder)
+    texts = [*PROBES, "a", "good edit " * 60]
+    singly = np.concatenate([classifier.scores([text]) for text in texts])
+    np.testing.assert_allclose(classifier.scores(texts), singly, atol=1e-4)
+    if not OPTIONS[classifier.manifest.network["name"]]().fitted_at_once:
+        export.check_agreement(restore_network(folder), classifier, texts)
+    return classifier
+
+
+@pytest.mark.parametrize("network", OPTIONS)
+def test_every_network_learns_and_survives_export(network, encoder):
+    assert set(SMALL) == set(OPTIONS)
+    task = toy_task(encoder, network, train=THOROUGH)
+    classifier = assert_consistent(run_task(task))
+    assert classifier.predict(PROBES) == [[], ["toxic"], ["toxic", "threat"]]
+
+
+@pytest.mark.parametrize(
+    "switches",
+    [
+        {"gate": "none", "characters": False, "attention": False, "sentence": "cls"},
+        {"sentence_shortcut": False},
+        {"gate": "mlp", "glove": False, "fasttext": False, "sentence": "none"},
+        {"gate": "linear", "trainable_table": False, "fasttext": False, "lstm_layers": 1},
+    ],
+)
+def test_cogate_parts_switch_off(switches, encoder):
+    classifier = assert_consistent(run_task(toy_task(encoder, "cogate_lstm", switches, QUICK)))
+    assert switches.items() <= classifier.manifest.network["options"].items()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"fine_tune": 0, "combine": "add"},
+        {"fine_tune": 1},
+        {"fine_tune": "all"},
+        {"small_albert": {"embedding": 8, "hidden": 32}},
+    ],
+)
+def test_wordpiece_albert_frozen_or_fine_tuned(options, tmp_path):
+    albert = tiny_wordpiece_albert(tmp_path / "albert")
+    classifier = assert_consistent(run_task(toy_task(albert, "albert_crnn", options, QUICK)))
+    assert classifier.windower.cut(["好看"]).lengths.tolist() == [2]
+    cached = len(Snapshot.load(Path("data/work/toy/features")).frozen)
+    assert bool(cached) == isinstance(options.get("fine_tune"), int)
+
+
+def test_multi_class_scores_sum_to_one(encoder):
+    rows = toy_rows()
+    rows["mood"] = np.select([rows.threat == 1, rows.toxic == 1], ["grim", "rude"], "calm")
+    rows.to_csv("toy.csv", index=False)
+    sources = {"toy": {"path": "./toy.csv", "label_column": "mood"}}
+    labels = ["calm", "rude", "grim"]
+    task = toy_task(encoder, train=THOROUGH, kind="multi_class", labels=labels, sources=sources)
+    classifier = tonegate.load(run_task(task))
+    assert classifier.predict(PROBES) == [["calm"], ["rude"], ["grim"]]
+    np.testing.assert_allclose(classifier.scores(PROBES).sum(axis=1), 1, atol=1e-5)
+
+
+def test_a_resumed_run_equals_an_unbroken_one(encoder, monkeypatch, capsys):
+    task = toy_task(encoder, train={"epochs": 3, "min_steps": 0})
+    unbroken = tonegate.load(run_task(task)).manifest.digest
+    train_epoch = Trainer._train_epoch
+
+    def die_in_third_epoch(self, epoch):
+        if epoch == 3:
+            raise KeyboardInterrupt
+        return train_epoch(self, epoch)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Trainer, "_train_epoch", die_in_third_epoch)
+        run_task(task, stages=["train"])
+    assert tonegate.load(run_task(task, stages=["train"])).manifest.digest == unbroken
+    assert "Resuming after epoch 2" in capsys.readouterr().out
+
+
+def test_training_stops_when_validation_stalls(encoder):
+    rows = toy_rows()
+    rows[["toxic", "threat"]] = rows[["toxic", "threat"]].sample(frac=1, random_state=0).to_numpy()
+    rows.to_csv("toy.csv", index=False)
+    run_task(toy_task(encoder, train={"epochs": 30, "patience": 1}))
+    history = json.loads(Path("data/work/toy/history.json").read_text())
+    assert len(history["epochs"]) == history["best_epoch"] + 1 < 30
+
+
+def test_smote_pairs_are_rare_training_rows_and_reach_the_loss(encoder):
+    task = toy_task(encoder, train=QUICK)
+    scores = tonegate.load(run_task(task)).scores(PROBES)
+    pairs = pd.read_parquet("data/work/toy/smote.parquet")
+    snapshot = Snapshot.load(Path("data/work/toy/features"))
+    both = np.concatenate([pairs["row"], pairs["neighbour"]])
+    assert len(pairs) and (pairs["row"] != pairs["neighbour"]).all()
+    assert snapshot.labels[both, 1].all() and not snapshot.is_validation[both].any()
+    pairs.assign(weight=1 - pairs["weight"]).to_parquet("data/work/toy/smote.parquet")
+    assert not np.allclose(tonegate.load(run_task(task, stages=["train"])).scores(PROBES), scores)
+
+
+def test_a_label_too_thin_for_smote_is_named(encoder, capsys):
+    run_task(toy_task(encoder, smote={"ratio": 1, "neighbours": 50}), stages=TO_BUNDLE[:-1])
+    assert "No SMOTE for 'threat': it needs 51 training rows" in capsys.readouterr().out
+
+
+def test_new_rows_alone_are_encoded(encoder, capsys):
+    task = toy_task(encoder, "albert_crnn", {"fine_tune": 0})
+    run_task(task, stages=TO_BUNDLE[:5])
+    before = len(Snapshot.load(Path("data/work/toy/features")).labels)
+    pd.concat([toy_rows(), toy_rows(10, seed=1)]).to_csv("toy.csv", index=False)
+    capsys.readouterr()
+    run_task(task, stages=TO_BUNDLE[:5])
+    added = len(Snapshot.load(Path("data/work/toy/features")).labels) - before
+    assert added and f"encoder: {added} to compute" in capsys.readouterr().out
+
+
+def test_a_student_learns_from_unlabelled_text(encoder):
+    teacher = toy_task(encoder)
+    run_task(teacher, "teacher")
+    toy_rows(400, seed=2)[["text"]].to_csv("unlabelled.csv", index=False)
+    toy_rows(60, seed=3).to_csv("few.csv", index=False)
+    sources = {
+        "few": {"path": "./few.csv"},
+        "more": {"path": "./unlabelled.csv", "role": "unlabelled"},
+    }
+    student = toy_task(
+        encoder,
+        sources=sources,
+        teacher={"task": "teacher"},
+        augment={"disguise": 0.1, "bury": 0.1},
+    )
+    folder = run_task(student, tasks={"teacher": teacher}, waits_for={"toy": "teacher"})
+    classifier = tonegate.load(folder)
+    assert classifier.manifest.lineage["rows"]["train"] > 300
+    assert (classifier.scores(PROBES) > 0.5).tolist() == [[0, 0], [1, 0], [1, 1]]
+
+
+def test_a_hub_teacher_teaches_the_labels_that_it_shares(encoder, tmp_path):
+    names = {"id2label": {0: "spam", 1: "threat"}}
+    teacher = tiny_bert(tmp_path / "teacher", BertForSequenceClassification, **names)
+    run_task(toy_task(encoder, teacher={"hub": str(teacher)}), stages=TO_BUNDLE[:5])
+    snapshot = Snapshot.load(Path("data/work/toy/features"))
+    is_taught = ~np.isnan(snapshot.teacher)
+    assert (is_taught[:, 1] == ~snapshot.is_validation).all() and not is_taught[:, 0].any()
+
+
+def test_a_task_starts_from_an_int8_bundle(encoder, monkeypatch):
+    monkeypatch.setattr(export, "_SMALLEST_QUANTISED", 500)
+    base = run_task(toy_task(encoder, train={"int8_weights": True}), "base")
+    assert_consistent(base)
+    toy_rows().rename(columns={"toxic": "removed"}).to_csv("toy.csv", index=False)
+    settings = {
+        "labels": ["removed"],
+        "base": str(base),
+        "train": QUICK | dict.fromkeys(RATES, 1e-9),
+    }
+    classifier = tonegate.load(run_task(toy_task("no encoder needed", **settings)))
+    assert classifier.predict(PROBES) == [[], ["removed"], ["removed"]]
+    with pytest.raises(TonegateError, match="set network: gated_cnn"):
+        run_task(toy_task(encoder, "cogate_lstm", **settings))
+
+
+def test_threshold_policies_and_the_review_band(encoder):
+    decisions = {"labels": {"toxic": {"share": 0.2}}, "review": {"toxic": {"recall": 0.99}}}
+    classifier = tonegate.load(run_task(toy_task(encoder, train=QUICK, decisions=decisions)))
+    point = classifier.manifest.operating_points["toxic"]
+    assert point["flagged_share"] == pytest.approx(0.2, abs=0.03) and point["review_share"] > 0.05
+    actions = classifier.actions(classifier.scores(toy_rows(200, seed=5)["text"]))
+    assert set(actions) == {"allow", "review", "block"}
+
+
+def test_focal_loss_matches_its_formula_and_skips_unknown_labels():
+    logits, targets = torch.tensor([[1.0, -2.0, 9.0]]), torch.tensor([[1.0, 0.0, torch.nan]])
+    right = torch.sigmoid(torch.tensor([1.0, 2.0]))
+    expected = (-torch.tensor([3.0, 1.0]) * (1 - right) ** 2 * right.log()).sum()
+    loss = focal_loss(logits, targets, "multi_label", 2, torch.tensor([3.0, 5.0, 7.0]))
+    assert loss.item() == pytest.approx(expected.item())
+
+
+def test_a_task_with_a_missing_base_holds_up_no_other(encoder):
+    waiting = toy_task(encoder, base="models/toy")
+    run_task(toy_task(encoder), stages=["ingest"], tasks={"later": waiting})
+    with pytest.raises(TonegateError, match="Unknown model 'models/toy'"):
+        run_task(waiting, "later", ["ingest"])

@@ -1,0 +1,169 @@
+import gzip
+import io
+import zipfile
+
+import openpyxl
+import pandas as pd
+import pytest
+from support.table_commands import write
+
+from tonegate.runtime.errors import TonegateError
+from tonegate.tables import grid
+from tonegate.tables.columns import find_text_column
+from tonegate.tables.reading import iter_table, read_table
+from tonegate.tables.spreadsheet import write_table
+
+CLEAN = 'id,text\n007,NA\n008,"one, ""two""\nthree"\n009,666\n010,\n011,null\n'
+CELLS = [["007", "NA"], ["008", 'one, "two"\nthree'], ["009", "666"], ["010", ""], ["011", "null"]]
+HOSTILE = ["=1+1", "@a", "-x", "-1", "<r>b</r>", "http://a.invalid", "007", "好\x08看", "_x0041_"]
+
+
+def zipped(**members):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(f"{name}.csv", content)
+    return buffer.getvalue()
+
+
+def separated(delimiter):
+    return pd.DataFrame(CELLS, columns=["id", "text"]).to_csv(sep=delimiter, index=False)
+
+
+FORMS = {
+    "clean.csv": CLEAN,
+    "bom.csv": CLEAN.encode("utf-8-sig"),
+    "wide.csv": CLEAN.encode("utf-16"),
+    "semicolons.csv": separated(";"),
+    "tabs.csv": separated("\t"),
+    "excel-unicode.txt": separated("\t").encode("utf-16"),
+    "crlf.csv": CLEAN.replace("\n0", "\r\n0"),
+    "windows.csv": CLEAN.replace("\n", "\r\n"),
+    "title.csv": "Export, March\n\n" + CLEAN,
+    "padded-title.csv": "Comments,\n" + CLEAN,
+    "gaps.csv": "\n" + CLEAN.replace("\n009", "\n\n,\n009") + ",\n",
+    "spaces.csv": CLEAN.replace("id,text", " id ,text "),
+    "packed.csv.gz": gzip.compress(CLEAN.encode()),
+    "packed.zip": zipped(table=CLEAN),
+}
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_a_file_as_people_save_it_reads_as_the_clean_one(tmp_path, name):
+    table = read_table(write(tmp_path / name, FORMS[name]))
+    assert (list(table), table.to_numpy().tolist()) == (["id", "text"], CELLS)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("这集不好看", "gbk"), ("café “ok”", "cp1252"), ("(╯°□°）╯ 🖕\x1b[0m\x08", "utf-8")],
+)
+@pytest.mark.parametrize("plain_rows", [0, 30_000])
+def test_encodings(tmp_path, text, encoding, plain_rows):
+    path = write(tmp_path / "a.csv", ("text\n" + "plain\n" * plain_rows + text).encode(encoding))
+    assert read_table(path)["text"].iloc[-1] == text
+
+
+def test_rows_are_numbered_as_a_spreadsheet_does_across_chunks(tmp_path, monkeypatch):
+    monkeypatch.setattr(grid, "CHUNK_ROWS", 2)
+    frames = iter_table(write(tmp_path / "a.csv", "Title\n\n" + CLEAN))
+    assert [list(frame.index) for frame in frames] == [[4, 5], [6, 7], [8]]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "texts"),
+    [
+        ("a.csv", 'text\nwell, no\n""\ncomment\n', ["well, no", "", "comment"]),
+        ("a.tsv", 'id\ttext\n1\t"so" what\n2\t"open\n', ['"so" what', '"open']),
+        ("a.txt", 'nice, comment\n\n"x\r\n', ["nice, comment", "", '"x']),
+        ("a.jsonl", '{"id":1}\n\n{"text":666}\n{"text":"a\\ud83d"}', ["", "666", "a?"]),
+        ("a.json", '[\n{"text": "a"}\n]', ["a"]),
+        ("a.csv", "id,text\n", []),
+    ],
+)
+def test_texts_stay_as_typed(tmp_path, name, content, texts):
+    assert read_table(write(tmp_path / name, content))["text"].tolist() == texts
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "", "empty"),
+        ("a.csv", "id,text\n1,a\n2,b,c\n", "Row 3 has 3 cells"),
+        ("a.csv", 'id,text\n1,"open\n2,b\n', "Row 2 is not valid CSV"),
+        ("a.csv", ("text\n" + "好看\n" * 30_000).encode() + "好看".encode("gbk"), "one encoding"),
+        ("a.jsonl", '{"text":"a"}\n{oops\n', "Row 2 is not valid JSON"),
+        ("a.json", '{"comments": [{"text": "a"}]}', "row 1, 'comments' holds more JSON"),
+        ("a.jsonl", '{"text": "a"}\n{"text": {"raw": "b"}}', "row 2, 'text' holds more JSON"),
+        ("a.xlsx", CLEAN, "damaged"),
+        ("a.parquet", CLEAN, "damaged"),
+        ("a.csv.gz", gzip.compress(CLEAN.encode())[:-12], "damaged"),
+        ("a.zip", zipped(a=CLEAN, b=CLEAN), "2 files"),
+        ("a.zip", zipped(a="x" * 2000), "limit of 1,000"),
+        ("a.xls", zipped(a="x" * 2000), "limit of 1,000"),
+        ("a.csv.gz", gzip.compress(b"x" * 2000), "limit of 1,000"),
+    ],
+    ids=lambda value: value[:20] if isinstance(value, str) else "",
+)
+def test_a_bad_file_is_named_with_its_cause(tmp_path, name, content, message):
+    with pytest.raises(TonegateError, match=f"{name}.*{message}"):
+        read_table(write(tmp_path / name, content), max_bytes=1000)
+
+
+def test_a_cell_over_the_limit_in_the_first_row_is_named(tmp_path):
+    with pytest.raises(TonegateError, match=r"Row 2 .* 10,000,000 characters"):
+        read_table(write(tmp_path / "a.csv", "id,text\n1," + "a" * 10_000_001))
+
+
+def test_the_text_column_is_found_or_asked_for():
+    assert find_text_column(["ID", "Comment Text"], None) == "Comment Text"
+    assert find_text_column(["id", "My Words"], "my_words") == "My Words"
+    assert find_text_column(["id", "post_body"], None) == "post_body"
+    for columns in (["a", "b"], ["you are an idiot"]):
+        with pytest.raises(TonegateError, match="--text-column"):
+            find_text_column(columns, None)
+
+
+def test_a_workbook_with_a_title_and_typed_cells(tmp_path):
+    workbook = openpyxl.Workbook()
+    for row in ([], [None, "Title"], [None, "text", "toxic"], [None, 666, True], [None, "007", 0]):
+        workbook.active.append(row)
+    workbook.create_sheet("notes", 0).append(["Exported in March"])
+    workbook.save(tmp_path / "a.xlsx")
+    table = read_table(tmp_path / "a.xlsx")[["text", "toxic"]]
+    assert table.T.to_dict("list") == {4: ["666", "TRUE"], 5: ["007", "0"]}
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "parquet", "jsonl"])
+def test_any_text_survives_writing_and_reading(tmp_path, suffix):
+    write_table(tmp_path / f"a.{suffix}", pd.DataFrame({"text": HOSTILE}))
+    assert read_table(tmp_path / f"a.{suffix}")["text"].tolist() == HOSTILE
+
+
+def test_a_spreadsheet_finds_no_formula(tmp_path):
+    frame = pd.DataFrame({"text": HOSTILE[:4], "=head": [-1.5, 0, 1, None]})
+    write_table(tmp_path / "a.xlsx", frame)
+    assert {c.data_type for c in openpyxl.load_workbook(tmp_path / "a.xlsx").active["A"]} == {"s"}
+    write_table(tmp_path / "a.csv", frame)
+    assert (tmp_path / "a.csv").read_bytes().startswith(b"\xef\xbb\xbf")
+    assert read_table(tmp_path / "a.csv").to_dict("list") == {
+        "text": ["'=1+1", "'@a", "'-x", "-1"],
+        "'=head": ["-1.5", "0", "1", ""],
+    }
+
+
+def test_a_text_too_long_for_xlsx_is_refused_and_not_cut(tmp_path):
+    with pytest.raises(TonegateError, match="does not fit"):
+        write_table(tmp_path / "a.xlsx", pd.DataFrame({"text": ["x" * 40_000]}))
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_file_that_excel_holds_open_is_named_and_kept(tmp_path, monkeypatch):
+    def refuse(*_):
+        raise PermissionError(13, "Access is denied")
+
+    earlier = write(tmp_path / "a.csv", "earlier")
+    monkeypatch.setattr(type(earlier), "replace", refuse)
+    with pytest.raises(PermissionError, match=r"Cannot replace .*a\.csv\. If it is open"):
+        write_table(earlier, pd.DataFrame({"text": ["a"]}))
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"earlier"]
