@@ -1,8 +1,6 @@
 """The one predictor: evaluation, the CLI, the server and the MLflow model all score through it."""
 
-import os
-from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable
 from itertools import compress
 from pathlib import Path
 from typing import Any
@@ -13,16 +11,8 @@ from numpy.typing import NDArray
 from . import bundle
 from .errors import TonegateError
 from .explain import Span, find_spans
-from .windows import length_batches
-
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-import onnxruntime
-
-Scores = NDArray[np.float32]
-
-_BATCH_TOKENS = 1024
-_CHUNK_TEXTS = 512
-_SMALLEST_CHUNK = 16
+from .graph import Graph
+from .graph import Scores as Scores
 
 
 class Classifier:
@@ -38,16 +28,7 @@ class Classifier:
         self._scales = np.array(self.manifest.scales, np.float32)
         self._biases = np.array(self.manifest.biases, np.float32)
         self._multi_label = self.manifest.kind == "multi_label"
-        options = onnxruntime.SessionOptions()
-        # One batch a core beats sharing each small operator between cores.
-        options.intra_op_num_threads = 1
-        options.enable_mem_pattern = False
-        options.log_severity_level = 3
-        # Weights are stored as int8; this expands them once, and the arithmetic stays float32.
-        options.add_session_config_entry("session.disable_quant_qdq", "1")
-        self._session = onnxruntime.InferenceSession(
-            str(folder / bundle.GRAPH), options, providers=["CPUExecutionProvider"]
-        )
+        self._graph = Graph(folder, self.manifest, self.windower)
 
     def scores(self, texts: Iterable[str | None]) -> Scores:
         """Calibrated probabilities: a row a text, a column a label. Blank texts get NaN."""
@@ -111,38 +92,7 @@ class Classifier:
         if isinstance(texts, str):
             raise TonegateError("Pass a list of texts, such as [text], not one string.")
         strings = [text if isinstance(text, str) else _as_text(text) for text in texts]
-        cores = _cores() if len(strings) >= 2 * _SMALLEST_CHUNK else 1
-        if cores == 1 and len(strings) <= _CHUNK_TEXTS:
-            return self._chunk_logits(strings)
-        size = min(_CHUNK_TEXTS, max(_SMALLEST_CHUNK, -(-len(strings) // cores)))
-        chunks = [strings[start : start + size] for start in range(0, len(strings), size)]
-        with ThreadPoolExecutor(cores) as pool:
-            return np.concatenate(list(pool.map(self._chunk_logits, chunks)))
-
-    def _chunk_logits(self, texts: Sequence[str]) -> Scores:
-        windows = self.windower.cut(texts)
-        by_window = np.empty((len(windows), len(self.labels)), np.float32)
-        for chosen in length_batches(windows.lengths, _BATCH_TOKENS):
-            by_window[chosen] = self._session.run(
-                None, {"ids": self.windower.pad(windows, chosen)}
-            )[0]
-        logits = pool_windows(by_window, windows.owners, len(texts), self.manifest.kind)
-        return logits * self._scales + self._biases
-
-
-def pool_windows(
-    logits: Scores, owners: NDArray[np.int64], texts: int, kind: bundle.Kind
-) -> Scores:
-    """A label applies if any window shows it; a class is the windows' mean."""
-    pooled = np.full((texts, logits.shape[1]), np.nan, np.float32)
-    if len(owners) and (owners[1:] == owners[:-1]).any():
-        owners, firsts, counts = np.unique(owners, return_index=True, return_counts=True)
-        if kind == "multi_label":
-            logits = np.maximum.reduceat(logits, firsts)
-        else:
-            logits = (np.add.reduceat(logits, firsts) / counts[:, None]).astype(np.float32)
-    pooled[owners] = logits
-    return pooled
+        return self._graph.logits(strings) * self._scales + self._biases
 
 
 def probabilities(logits: Scores, kind: bundle.Kind) -> Scores:
@@ -157,7 +107,3 @@ def _as_text(value: object) -> str:
         raise TonegateError("Pass texts as str, not as bytes.")
     # pandas and NumPy mark a missing cell in several ways, which all print as one of these.
     return "" if (text := str(value)) in ("None", "nan", "<NA>", "NaT") else text
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -10,7 +10,8 @@ from tonegate.pipeline.features.bundle_weights import restore_network
 from tonegate.pipeline.features.cache import FeatureCache
 from tonegate.pipeline.features.device import BATCH_TOKENS, best_device, fast_dtype
 from tonegate.runtime.bundle import read_manifest, read_windower
-from tonegate.runtime.classifier import Classifier, Scores, pool_windows
+from tonegate.runtime.classifier import Classifier, Scores
+from tonegate.runtime.graph import pool_windows
 from tonegate.runtime.windows import Windower, Windows, length_batches
 
 FrozenFeatures = Callable[[Windows, Windower], tuple[FeatureCache, list[bytes]]]

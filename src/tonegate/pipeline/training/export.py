@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
 from tonegate.pipeline.networks.blueprint import Network
-from tonegate.runtime.classifier import Classifier, pool_windows
+from tonegate.runtime.classifier import Classifier
+from tonegate.runtime.graph import pool_windows
 
 _SMALLEST_QUANTISED = 200_000
 _TOLERANCE = 2e-3

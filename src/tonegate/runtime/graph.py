@@ -1,0 +1,75 @@
+"""Runs a bundle's ONNX graph over texts, in batches and on every core."""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import bundle
+from .windows import Windower, length_batches
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+import onnxruntime
+
+Scores = NDArray[np.float32]
+
+_BATCH_TOKENS = 1024
+_CHUNK_TEXTS = 512
+_SMALLEST_CHUNK = 16
+
+
+class Graph:
+    def __init__(self, folder: Path, manifest: bundle.Manifest, windower: Windower) -> None:
+        self._manifest = manifest
+        self._windower = windower
+        options = onnxruntime.SessionOptions()
+        # One batch a core beats sharing each small operator between cores.
+        options.intra_op_num_threads = 1
+        options.enable_mem_pattern = False
+        options.log_severity_level = 3
+        # Weights are stored as int8; this expands them once, and the arithmetic stays float32.
+        options.add_session_config_entry("session.disable_quant_qdq", "1")
+        self._session = onnxruntime.InferenceSession(
+            str(folder / bundle.GRAPH), options, providers=["CPUExecutionProvider"]
+        )
+
+    def logits(self, texts: Sequence[str]) -> Scores:
+        """Before calibration: a row a text, a column a label. Blank texts get NaN."""
+        cores = _cores() if len(texts) >= 2 * _SMALLEST_CHUNK else 1
+        if cores == 1 and len(texts) <= _CHUNK_TEXTS:
+            return self._chunk_logits(texts)
+        size = min(_CHUNK_TEXTS, max(_SMALLEST_CHUNK, -(-len(texts) // cores)))
+        chunks = [texts[start : start + size] for start in range(0, len(texts), size)]
+        with ThreadPoolExecutor(cores) as pool:
+            return np.concatenate(list(pool.map(self._chunk_logits, chunks)))
+
+    def _chunk_logits(self, texts: Sequence[str]) -> Scores:
+        windows = self._windower.cut(texts)
+        by_window = np.empty((len(windows), len(self._manifest.labels)), np.float32)
+        for chosen in length_batches(windows.lengths, _BATCH_TOKENS):
+            by_window[chosen] = self._session.run(
+                None, {"ids": self._windower.pad(windows, chosen)}
+            )[0]
+        return pool_windows(by_window, windows.owners, len(texts), self._manifest.kind)
+
+
+def pool_windows(
+    logits: Scores, owners: NDArray[np.int64], texts: int, kind: bundle.Kind
+) -> Scores:
+    """A label applies if any window shows it; a class is the windows' mean."""
+    pooled = np.full((texts, logits.shape[1]), np.nan, np.float32)
+    if len(owners) and (owners[1:] == owners[:-1]).any():
+        owners, firsts, counts = np.unique(owners, return_index=True, return_counts=True)
+        if kind == "multi_label":
+            logits = np.maximum.reduceat(logits, firsts)
+        else:
+            logits = (np.add.reduceat(logits, firsts) / counts[:, None]).astype(np.float32)
+    pooled[owners] = logits
+    return pooled
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
