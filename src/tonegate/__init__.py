@@ -26,8 +26,11 @@ for _name, _value in {
     os.environ.setdefault(_name, _value)
 
 
-def load(model: str | os.PathLike[str]) -> Classifier:
-    """Open a ready-made model by name, a bundle's folder, or an MLflow `models:/` URI."""
+def load(model: str | os.PathLike[str], policy: str | os.PathLike[str] | None = None) -> Classifier:
+    """Open a ready-made model by name, a bundle's folder, or an MLflow `models:/` URI.
+
+    `policy` is a YAML file of thresholds and terms, which is read once.
+    """
     from tonegate.loading import load_classifier
 
-    return load_classifier(model)
+    return load_classifier(model, policy)

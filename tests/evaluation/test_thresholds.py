@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import f1_score, precision_recall_curve
 
-from tonegate.evaluation.settings import Threshold
-from tonegate.evaluation.thresholds import choose_threshold
+from tonegate.evaluation.settings import Decisions, Threshold
+from tonegate.evaluation.thresholds import choose_decisions, choose_threshold
 
 generator = np.random.default_rng(0)
 SCORES = generator.beta(0.5, 2, 2000).astype(np.float32)
@@ -25,10 +25,28 @@ def test_each_policy_gets_the_best_threshold_that_meets_it(caplog):
     assert not caplog.records
 
 
-def test_a_target_out_of_reach_gets_the_closest_threshold_and_a_warning(caplog):
-    scores, truth = np.array([0.9, 0.8, 0.7, 0.1]), np.array([0, 1, 1, 0])
-    assert choose_threshold(scores, truth, Threshold(precision=0.9), "spam") == pytest.approx(0.4)
-    assert "spam: precision 0.9 cannot be met; the threshold gives 0.667" in caplog.text
+def test_a_precision_out_of_reach_flags_nothing(caplog):
+    scores, truth = np.array([1.0, 0.8, 0.7, 0.1]), np.array([0, 1, 1, 0])
+    assert choose_threshold(scores, truth, Threshold(precision=0.9), "spam") > 1
+    assert "spam: precision 0.9 cannot be met, so nothing is flagged" in caplog.text
+    assert choose_threshold(scores, np.zeros(4), Threshold(precision=0.9)) > 1
+    lucky_top = np.array([1, 1, 1, *[0, 1] * 100])
+    assert choose_threshold(np.linspace(1, 0, 203), lucky_top, Threshold(precision=0.9)) > 1
+
+
+def test_plain_numbers_are_thresholds():
+    decisions = Decisions.model_validate({"labels": {"spam": 0.75}, "review": {"spam": 0.25}})
+    scores, truth = np.array([[0.9], [0.8], [0.3], [0.1]]), np.array([[1], [0], [1], [0]])
+    point = {"precision": 0.5, "recall": 0.5, "flagged_share": 0.5, "review_share": 0.25}
+    assert choose_decisions(scores, truth, ["spam"], "multi_label", decisions) == {
+        "thresholds": [0.75],
+        "review_thresholds": [0.25],
+        "operating_points": {"spam": point | {"positives": 2}},
+    }
+
+
+def test_a_share_out_of_reach_gets_a_warning(caplog):
+    truth = np.array([0, 1, 1, 0])
     choose_threshold(np.full(4, 0.3), truth, Threshold(share=0.1))
     assert "share 0.1 cannot be met" in caplog.text
 

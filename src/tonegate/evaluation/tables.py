@@ -41,6 +41,10 @@ def interval(estimate: Estimate | None) -> str:
     return "{value:.4f} ({low:.3f}–{high:.3f})".format(**estimate) if estimate else _NONE
 
 
+def level(threshold: float) -> str:
+    return "never" if threshold > 1 else f"{threshold:.3f}"
+
+
 def overall(figures: Figures) -> Table:
     known = [name for name in _OVERALL if name in figures["overall"]]
     rows = [[TITLES[name], interval(figures["overall"][name])] for name in known]
@@ -83,7 +87,7 @@ def thresholds(manifest: Manifest) -> Table:
         if all(name in point for point in points):
             columns[name.replace("_", " ").capitalize()] = [point[name] for point in points]
     cells = {
-        title: [format(value, ",.0f" if title == "Positives" else ".3f") for value in values]
+        title: [f"{value:,.0f}" if title == "Positives" else level(value) for value in values]
         for title, values in columns.items()
         if values
     }

@@ -33,8 +33,15 @@ def locate(model: str | os.PathLike[str]) -> tuple[Path, str | None]:
     return Path(model), None
 
 
-def load_classifier(model: str | os.PathLike[str]) -> Classifier:
+def load_classifier(
+    model: str | os.PathLike[str], policy: str | os.PathLike[str] | None = None
+) -> Classifier:
     from tonegate.runtime.classifier import Classifier
 
     folder, version = locate(model)
-    return Classifier(folder, version=version)
+    classifier = Classifier(folder, version=version)
+    if policy is None:
+        return classifier
+    from tonegate.loading.policy_file import read_policy
+
+    return classifier.with_policy(read_policy(policy))

@@ -1,22 +1,31 @@
 """The one predictor: evaluation, the CLI, the server and the MLflow model all score through it."""
 
-from collections.abc import Iterable
-from itertools import compress
+from collections.abc import Iterable, Mapping
+from copy import copy
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from . import bundle
 from .errors import TonegateError
 from .explain import Span, find_spans
 from .graph import Graph
 from .graph import Scores as Scores
+from .policy import DecisionRule, Flags, Policy, Verdicts
+
+Texts = Iterable[str | None]
+
+# For a text that is nothing but allowed terms.
+_HARMLESS_LOGIT = -20
+
+# A pool of processes unpickles a classifier for every piece of work.
+_last_unpickled: dict[str, "Classifier"] = {}
 
 
 class Classifier:
-    """A loaded bundle. Safe to share between threads."""
+    """A loaded bundle, under a policy if it is given one. Safe to share between threads."""
 
     def __init__(self, folder: Path, version: str | None = None) -> None:
         self.folder = folder
@@ -29,14 +38,31 @@ class Classifier:
         self._biases = np.array(self.manifest.biases, np.float32)
         self._multi_label = self.manifest.kind == "multi_label"
         self._graph = Graph(folder, self.manifest, self.windower)
+        self._source: Path | dict[str, bytes] = folder.absolute()
+        self._adopt(None)
 
-    def scores(self, texts: Iterable[str | None]) -> Scores:
+    def with_policy(self, policy: Policy | None) -> Self:
+        """The same model under another policy. The two share the loaded graph."""
+        changed = copy(self)
+        changed._adopt(policy)
+        return changed
+
+    def scores(self, texts: Texts) -> Scores:
         """Calibrated probabilities: a row a text, a column a label. Blank texts get NaN."""
         return probabilities(self.logits(texts), self.manifest.kind)
 
-    def predict(self, texts: Iterable[str | None]) -> list[list[str]]:
+    def logits(self, texts: Texts) -> Scores:
+        """Calibrated logits, of which `scores` is the sigmoid or softmax."""
+        return self._read(texts)[0]
+
+    def judge(self, texts: Texts) -> Verdicts:
+        """Each text's scores, labels and action, and the rule that decided."""
+        logits, blocked, allowed = self._read(texts)
+        return self.rule.apply(probabilities(logits, self.manifest.kind), blocked, allowed)
+
+    def predict(self, texts: Texts) -> list[list[str]]:
         """The labels decided for each text. A blank text gets none."""
-        return self.decide(self.scores(texts))
+        return self.judge(texts).predicted
 
     def explain(self, text: str, label: str | None = None) -> list[Span]:
         """The spans of `text` that cause the score of `label`.
@@ -47,52 +73,72 @@ class Classifier:
             raise TonegateError(
                 f"Unknown label '{label}'. The model has: {', '.join(self.labels)}."
             )
-        scores = self.scores([text])
+        scores = self._evidence([text])
         if np.isnan(scores[0, 0]):
             return []
         # Thresholds differ, so the highest score need not be the one that flagged the text.
         leading = int(np.lexsort((scores[0], self.flags(scores)[0]))[-1])
         column = leading if label is None else self.labels.index(label)
+        label = self.labels[column]
         bound = self.windower.normaliser.bind_spaced_letters(text)
-        threshold = self.manifest.thresholds[column] if self._multi_label else 0.5
-        return find_spans(
-            text, bound, self.labels[column], threshold, lambda texts: self.scores(texts)[:, column]
-        )
+        threshold = min(self.rule.block[label], 1) if self._multi_label else 0.5
+        return find_spans(text, bound, label, threshold, lambda t: self._evidence(t)[:, column])
 
-    def flags(self, scores: Scores) -> NDArray[np.bool_]:
-        """Which labels the bundle's decision rule gives to each row of scores."""
-        if self._multi_label:
-            return scores >= np.array(self.manifest.thresholds, np.float32)
-        winners = scores.argmax(axis=1)[:, None] == np.arange(len(self.labels))
-        return np.where(np.isnan(scores), False, winners)
+    def flags(self, scores: Scores) -> Flags:
+        """The labels that the thresholds give to each row of scores. Terms need `judge`."""
+        return self.rule.flags(scores)
 
     def decide(self, scores: Scores) -> list[list[str]]:
-        return [list(compress(self.labels, row)) for row in self.flags(scores).tolist()]
+        return self.rule.apply(scores, {}, {}).predicted
 
     def actions(self, scores: Scores) -> list[str] | None:
-        """For each row allow, review, block or unscored; None if there is no review band."""
-        if not self.manifest.review_thresholds:
-            return None
-        doubtful = scores >= np.array(self.manifest.review_thresholds, np.float32)
-        conditions = [np.isnan(scores[:, 0]), self.flags(scores).any(axis=1), doubtful.any(axis=1)]
-        return list(np.select(conditions, ["unscored", "block", "review"], "allow").tolist())
+        return self.rule.apply(scores, {}, {}).actions
 
     def columns(self, scores: Scores) -> dict[str, Any]:
-        """The columns that every table of results has, by name."""
-        columns: dict[str, Any] = {
-            f"score_{label}": scores[:, index] for index, label in enumerate(self.labels)
-        }
-        columns["predicted"] = [",".join(labels) for labels in self.decide(scores)]
-        if (actions := self.actions(scores)) is not None:
-            columns["action"] = actions
-        return columns
+        return self.rule.apply(scores, {}, {}).columns()
 
-    def logits(self, texts: Iterable[str | None]) -> Scores:
-        """Calibrated logits, of which `scores` is the sigmoid or softmax."""
-        if isinstance(texts, str):
-            raise TonegateError("Pass a list of texts, such as [text], not one string.")
-        strings = [text if isinstance(text, str) else _as_text(text) for text in texts]
-        return self._graph.logits(strings) * self._scales + self._biases
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The bundle travels as bytes, so another machine needs no shared disk."""
+        files = self._source
+        if isinstance(folder := files, Path):
+            if bundle.read_manifest(folder).digest != self.manifest.digest:
+                raise TonegateError(f"{folder} has changed since it was loaded. Load it again.")
+            names = [bundle.MANIFEST, *self.manifest.checksums]
+            files = {name: (folder / name).read_bytes() for name in names}
+        return _unpickle, (self.manifest.digest, files, self.folder, self.version, self.policy)
+
+    def _adopt(self, policy: Policy | None) -> None:
+        self.policy = policy
+        self.rule = DecisionRule(self.manifest, policy)
+        self._terms = None
+        if policy and (policy.block_terms or policy.allow_terms):
+            from .terms import TermMatcher
+
+            self._terms = TermMatcher(policy, self.windower.normaliser)
+
+    def _read(self, texts: Texts) -> tuple[Scores, dict[int, str], dict[int, str]]:
+        """The logits, and by row the blocked and the allowed terms."""
+        strings = _as_strings(texts)
+        strings, blocked, allowed = (
+            self._terms.screen(strings) if self._terms else (strings, {}, {})
+        )
+        logits = self._graph.logits(strings) * self._scales + self._biases
+        if allowed and self._multi_label:
+            logits[[*allowed]] = np.nan_to_num(logits[[*allowed]], nan=_HARMLESS_LOGIT)
+        return logits, blocked, allowed
+
+    def _evidence(self, texts: Texts) -> Scores:
+        """Scores, in which a blocked term makes the label that it gives certain."""
+        logits, blocked, _ = self._read(texts)
+        scores = probabilities(logits, self.manifest.kind)
+        if self._multi_label:
+            scores[[*blocked], 0] = 1
+        return scores
 
 
 def probabilities(logits: Scores, kind: bundle.Kind) -> Scores:
@@ -102,8 +148,34 @@ def probabilities(logits: Scores, kind: bundle.Kind) -> Scores:
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
 
+def _unpickle(
+    digest: str, files: dict[str, bytes], folder: Path, version: str, policy: Policy | None
+) -> Classifier:
+    if (loaded := _last_unpickled.get(digest)) is None:
+        with TemporaryDirectory() as temporary:
+            for name, content in files.items():
+                Path(temporary, name).write_bytes(content)
+            loaded = Classifier(Path(temporary))
+    classifier = copy(loaded) if loaded.policy == policy else loaded.with_policy(policy)
+    classifier.folder, classifier.version, classifier._source = folder, version, files
+    _last_unpickled.clear()
+    _last_unpickled[digest] = classifier
+    return classifier
+
+
+def _as_strings(texts: Texts) -> list[str]:
+    # Iterating over any of these would score characters, or the names of columns.
+    if isinstance(texts, str):
+        raise TonegateError("Pass a list of texts, such as [text], not one string.")
+    if isinstance(texts, Mapping) or hasattr(type(texts), "columns"):
+        raise TonegateError('Pass one column of texts, such as table["text"], not the whole table.')
+    return [text if isinstance(text, str) else _as_text(text) for text in texts]
+
+
 def _as_text(value: object) -> str:
     if isinstance(value, bytes):
         raise TonegateError("Pass texts as str, not as bytes.")
+    if isinstance(value, Iterable):
+        raise TonegateError(f"Pass a flat list of texts. One item is a {type(value).__name__}.")
     # pandas and NumPy mark a missing cell in several ways, which all print as one of these.
     return "" if (text := str(value)) in ("None", "nan", "<NA>", "NaT") else text

@@ -1,0 +1,85 @@
+"""A policy as a YAML file."""
+
+import difflib
+import os
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+import yaml
+from yaml import MappingNode, Node, ScalarNode, SequenceNode
+
+from tonegate.runtime.errors import TonegateError
+from tonegate.runtime.policy import NEVER, Policy
+
+_THRESHOLDS = "thresholds"
+_TERMS = ("block_terms", "allow_terms")
+_ACTIONS = ("block", "review")
+# Nodes keep every value as typed, so the terms "no", "007" and "1:30" stay text.
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+
+
+def read_policy(path: str | os.PathLike[str]) -> Policy:
+    try:
+        sections = _entries(yaml.compose(Path(path).read_bytes(), _LOADER), (_THRESHOLDS, *_TERMS))
+        levels: dict[str, dict[str, float]] = {action: {} for action in _ACTIONS}
+        for label, node in _entries(sections.get(_THRESHOLDS)).items():
+            own = {"block": node} if isinstance(node, ScalarNode) else _entries(node, _ACTIONS)
+            for action, level in own.items():
+                levels[action][label] = _level(level)
+        block_terms, allow_terms = (_terms(sections.get(name)) for name in _TERMS)
+    except OSError as error:
+        raise TonegateError(f"Cannot read the policy {path}: {error.strerror}.") from error
+    except yaml.reader.ReaderError as error:
+        raise TonegateError(f"{path} cannot be read ({error.reason}). Save it as UTF-8.") from error
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise TonegateError(f"{path}, line {line}: {error.problem}.") from error
+    return Policy(levels["block"], levels["review"], block_terms, allow_terms)
+
+
+def _entries(node: Node | None, allowed: Collection[str] = ()) -> Mapping[str, Node]:
+    if node is None or node.value == "":
+        return {}
+    if not isinstance(node, MappingNode):
+        raise _fault(node, "expected 'name: value' entries")
+    entries = {}
+    for key, value in node.value:
+        name = _text(key)
+        if allowed and name not in allowed:
+            close = difflib.get_close_matches(name, allowed, n=1) or allowed
+            raise _fault(key, f"unknown key '{name}'. Use {' or '.join(close)}")
+        # YAML's own rule would drop the first in silence.
+        if name in entries:
+            raise _fault(key, f"'{name}' is given twice. Join the two")
+        entries[name] = value
+    return entries
+
+
+def _level(node: Node) -> float:
+    text = _text(node)
+    if text == "never":
+        return NEVER
+    try:
+        if 0 <= float(text) <= 1:
+            return float(text)
+    except ValueError:
+        pass
+    raise _fault(node, f"a threshold is a number from 0 to 1, or never (found '{text}')")
+
+
+def _terms(node: Node | None) -> tuple[str, ...]:
+    if node is None or node.value == "":
+        return ()
+    if not isinstance(node, SequenceNode):
+        raise _fault(node, "terms are a list, such as [one, two words]")
+    return tuple(map(_text, node.value))
+
+
+def _text(node: Node) -> str:
+    if not isinstance(node, ScalarNode):
+        raise _fault(node, "expected one value. Put quotes around text with a colon or brackets")
+    return str(node.value)
+
+
+def _fault(node: Node, problem: str) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark)
