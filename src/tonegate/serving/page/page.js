@@ -1,18 +1,18 @@
 // Comments, labels and file names only ever enter the page as text nodes.
-const byId = (id) => document.getElementById(id);
+export const byId = (id) => document.getElementById(id);
 const TYPING_PAUSE_MS = 150;
 
 let models = [];
 let latestQuestion = 0;
 let typingTimer;
 
-function element(tag, properties, ...children) {
+export function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
   made.append(...children);
   return made;
 }
 
-async function call(path, options = {}) {
+export async function call(path, options = {}) {
   const key = byId("key").value.trim();
   const headers = key ? { Authorization: `Bearer ${key}` } : {};
   const response = await fetch(`v1/models${path}`, { ...options, headers }).catch(() => {
