@@ -167,7 +167,7 @@ def colliding_runs(workspace):
         assert final_state(prefect, first)["type"] == "CANCELLED"
         output = second.communicate()[0]
         assert second.returncode == 0 and "'train@toy' - epoch" in output, output
-        assert not [p for p in workspace.processes() if "dvc_worker" in " ".join(p.cmdline())]
+        assert not [p for p in workspace.processes() if "--single-item" in " ".join(p.cmdline())]
     assert workspace.decision()["version"] == 2
     return "one run was cancelled in training, and the other waited and made version 2"
 

@@ -1,6 +1,7 @@
 """Retrains the tasks that are named, or all: python flows/retrain.py [TASK...]
 
-DVC owns the graph and the cache. Each of its stages is a Prefect task here, with its own log.
+DVC owns the graph and the cache. Each of its stages is a Prefect task here, with its own log,
+and runs as `dvc repro --single-item STAGE`.
 """
 
 import os
@@ -18,7 +19,8 @@ from prefect.states import Completed, Failed
 from tonegate.common.terminal import printable
 from tonegate.danmaku.platforms import crawl
 from tonegate.pipeline.operations.by_hand import run_by_hand
-from tonegate.pipeline.operations.pipeline import Busy, Pipeline, exclusive_pipeline
+from tonegate.pipeline.operations.dvc_command import Busy
+from tonegate.pipeline.operations.pipeline import Pipeline, exclusive_run
 from tonegate.pipeline.operations.summary import Summary
 from tonegate.pipeline.settings.task import load_params
 from tonegate.runtime.errors import TonegateError
@@ -67,14 +69,15 @@ def retrain(tasks: list[str] | None = None) -> State[Any]:
 
 def _run(tasks: list[str]) -> Summary:
     log = get_run_logger().info
-    with exclusive_pipeline(log) as pipeline:
+    with exclusive_run(log):
         params = load_params()
         names = [params.task(name).name for name in tasks]
         summary = Summary(params)
         if params.crawl:
             summary.crawl = crawl_links(params.crawl, return_state=True).message
+        pipeline = Pipeline(log)
         done: dict[str, State[Any]] = {}
-        for name, needs in pipeline.stages(names, log).items():
+        for name, needs in pipeline.stages(names).items():
             # A failure holds up only what depends on it.
             if all(before in done for before in needs):
                 waits = [done[before] for before in needs]

@@ -38,7 +38,7 @@ class Workspace:
             "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
             "DVC_NO_ANALYTICS": "1",
             "DVC_SITE_CACHE_DIR": f"{folder}-outside/dvc",
-            "PREFECT_HOME": f"{folder}-outside/prefect",
+            "PREFECT_HOME": f"{folder}-prefect",
             "XDG_CACHE_HOME": f"{folder}-outside/cache",
             "TONEGATE_TEST_WORKSPACE": str(folder),
             **{f"GIT_{who}_NAME": "Test" for who in ("AUTHOR", "COMMITTER")},
@@ -108,7 +108,7 @@ class Workspace:
     def up(self):
         """Yields the process of `tonegate up`, and clients of Prefect's and MLflow's servers."""
         settings = yaml.safe_load((self.folder / "params.yaml").read_bytes())
-        log = Path(f"{self.folder}-up.log")
+        log = self.up_log = Path(f"{self.folder}-up.log")
         with log.open("w") as output, ExitStack() as stack:
             process = subprocess.Popen(
                 ["tonegate", "up"],

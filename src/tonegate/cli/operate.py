@@ -9,11 +9,19 @@ app = typer.Typer()
 
 
 @app.command()
-def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    upgrade: Annotated[
+        bool,
+        typer.Option("--upgrade", help="Renew dvc.yaml and flows/, and keep copies of the old."),
+    ] = False,
+) -> None:
     """Make a workspace: the pipeline, its settings, the flows and the sample."""
     from tonegate.common.terminal import printable
-    from tonegate.pipeline.operations.new_workspace import create_workspace
+    from tonegate.pipeline.operations.new_workspace import create_workspace, set_aside_old_pipeline
 
+    for path in set_aside_old_pipeline(folder) if upgrade else []:
+        print(printable(f"Renewed {path.name}. The old one is {path}"))
     for name in create_workspace(folder):
         print(f"Kept your own {name}")
     print(f"The workspace is in {printable(str(folder))}. There, run: python flows/retrain.py")

@@ -6,7 +6,9 @@ from functools import lru_cache
 from urllib.parse import urlsplit
 
 from starlette.requests import HTTPConnection
+from starlette.types import ASGIApp
 
+from tonegate.common.same_origin import SameOriginOnly
 from tonegate.serving.wire import ApiError
 
 
@@ -15,6 +17,17 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+def for_this_machine(app: ASGIApp) -> ASGIApp:
+    """Middleware for a server that has no key."""
+    return SameOriginOnly(
+        app,
+        is_own_name=is_loopback,
+        advice="With no API key, this server answers only as localhost or 127.0.0.1. "
+        "To reach it by another name, start it with TONEGATE_API_KEY set.",
+        refusal=lambda message: ApiError(403, message).response(),
+    )
 
 
 def require_local(headers: dict[bytes, bytes]) -> None:

@@ -5,12 +5,16 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from support.workspaces import FLOW, STAGES, Workspace, stages_that_ran
+from support.workspaces import FLOW, STAGES, Workspace, free_ports, stages_that_ran
 
 
 @pytest.fixture(scope="module")
 def workspace(tmp_path_factory, encoder):
-    workspace = Workspace(tmp_path_factory.mktemp("flow") / "my work").create(encoder)
+    # Nothing listens at the proxy's address, so any call through it fails.
+    proxy = f"http://127.0.0.1:{free_ports(1)[0]}"
+    folder = tmp_path_factory.mktemp("flow") / "my work"
+    workspace = Workspace(folder, HTTP_PROXY=proxy, ALL_PROXY=proxy.replace("http", "socks5"))
+    workspace.create(encoder)
     workspace.code = workspace.use_own_code()
     workspace.first_log = workspace.run(*FLOW)
     workspace.first_decision = workspace.decision()

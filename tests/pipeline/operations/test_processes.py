@@ -10,8 +10,10 @@ import psutil
 import pytest
 from support.servers import wait_until
 
-from tonegate.pipeline.operations.pipeline import Busy, exclusive_pipeline
-from tonegate.pipeline.operations.recovery import recover
+from tonegate.pipeline.operations.dvc_command import Busy
+from tonegate.pipeline.operations.new_workspace import allow_dvc_without_git
+from tonegate.pipeline.operations.pipeline import Pipeline, exclusive_run
+from tonegate.pipeline.operations.recovery import clear_stale_locks
 from tonegate.pipeline.operations.tether import tethered
 from tonegate.runtime.errors import TonegateError
 
@@ -40,8 +42,11 @@ def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("DVC_SITE_CACHE_DIR", str(tmp_path / "site"))
     PATH_LOCKS.parent.mkdir(parents=True)
+    allow_dvc_without_git(tmp_path)
     stages = {
-        "killed": {"cmd": "kill -9 $PPID"},
+        "killed": {"cmd": "kill -9 $$"},
+        "dvc_killed": {"cmd": "sleep 600 & echo $!; kill -9 $PPID; wait"},
+        "raises": {"cmd": "python -c 'print(1); 1 / 0'"},
         "make": {"foreach": ["a", "b"], "do": {"cmd": "echo x > ${item}", "outs": ["${item}"]}},
         "use": {"foreach": ["c"], "do": {"cmd": "cat a", "deps": ["a"]}},
     }
@@ -66,26 +71,36 @@ def test_descendants_end_when_the_parent_is_killed():
     wait_until(lambda: has_ended(grandchild))
 
 
-def test_a_pipeline_outlives_a_killed_stage_and_a_busy_one(project):
-    with exclusive_pipeline(print) as pipeline:
-        assert pipeline.stages(["c"], print) == {"make@a": [], "use@c": ["make@a"]}
+def test_a_failure_names_its_cause_and_leaves_no_process(project):
+    pipeline, lines = Pipeline(print), []
+    with pytest.raises(TonegateError, match=r"^ZeroDivisionError: division by zero$"):
+        pipeline.reproduce("raises", print)
+    for stage in ("killed", "dvc_killed"):
         with pytest.raises(TonegateError, match="was killed"):
-            pipeline.reproduce("killed", print)
-        hold("a", os.getpid())
-        with pytest.raises(Busy):
-            pipeline.reproduce("make@a", print)
-        PATH_LOCKS.unlink()
-        assert [pipeline.reproduce("make@a", print) for _ in range(2)] == [True, False]
+            pipeline.reproduce(stage, lines.append)
+    wait_until(lambda: has_ended(int(lines[-1])))
+
+
+def test_a_busy_stage_runs_once_it_is_free(project):
+    pipeline = Pipeline(print)
+    assert pipeline.stages(["c"]) == {"make@a": [], "use@c": ["make@a"]}
+    hold("a", os.getpid())
+    with pytest.raises(Busy):
+        pipeline.reproduce("make@a", print)
+    with pytest.raises(Busy):
+        pipeline.reproduce("use@c", print)
+    PATH_LOCKS.unlink()
+    assert [pipeline.reproduce("make@a", print) for _ in range(2)] == [True, False]
 
 
 def test_a_second_run_waits_for_the_first(project):
     events = []
 
     def second_run():
-        with exclusive_pipeline(events.append):
+        with exclusive_run(events.append):
             events.append("second")
 
-    with exclusive_pipeline(print):
+    with exclusive_run(print):
         thread = threading.Thread(target=second_run)
         thread.start()
         wait_until(lambda: events)
@@ -94,19 +109,31 @@ def test_a_second_run_waits_for_the_first(project):
     assert events == ["Waiting for another run in this workspace to end.", "first", "second"]
 
 
-def test_half_written_files_are_cleared_away(project):
+@pytest.mark.parametrize(
+    "record", ["schema: '2.0'\nstages:\n  make@a:\n    cm", "schema: '2", "\0"]
+)
+def test_half_written_files_are_cleared_away(project, record):
     PATH_LOCKS.write_text('{"wri')
-    Path("dvc.lock").write_text("schema: '2.0'\nstages:\n  make@a:\n    cm")
-    recover(print)
+    Path("dvc.lock").write_text(record)
+    with exclusive_run(print):
+        assert "use@c" in Pipeline(print).stages([])
     assert not PATH_LOCKS.exists()
     assert not Path("dvc.lock").exists()
     assert Path(".tonegate/dvc.lock.damaged").is_file()
 
 
+def test_a_fault_in_the_graph_is_named_and_costs_no_record(project):
+    Path("dvc.lock").write_text("schema: '2.0'")
+    Path("dvc.yaml").write_text("stages: {a: {command: echo}}")
+    with pytest.raises(TonegateError, match=r"dvc\.yaml' validation failed.*command"):
+        Pipeline(print)
+    assert Path("dvc.lock").exists()
+
+
 def test_a_lock_is_kept_for_its_holder_but_not_for_a_later_process_with_the_same_id(project):
     hold("a", os.getpid())
-    recover(print)
+    clear_stale_locks()
     assert PATH_LOCKS.exists()
     os.utime(PATH_LOCKS, (0, psutil.Process().create_time() - 60))
-    recover(print)
+    clear_stale_locks()
     assert not PATH_LOCKS.exists()

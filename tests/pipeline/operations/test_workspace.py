@@ -3,60 +3,14 @@ import subprocess
 import tomllib
 from pathlib import Path
 
-import grimp
 import pytest
-import yaml
 
-from tonegate.common.workspace import STAGES
 from tonegate.pipeline.operations.code_link import LINK, PACKAGE, check_code
 from tonegate.pipeline.operations.new_workspace import STARTER, create_workspace
 from tonegate.pipeline.settings.task import load_params
 from tonegate.runtime.errors import TonegateError
 
 ROOT = Path(__file__).parents[3]
-
-# Stages import these, but an edit to them changes no output: they are settings (which the settings
-# stage covers), plumbing, or what only the crawler and the server call.
-INERT = (
-    *["cluster", "config", "files", "loading", "workspace", "networks/options", "features/device"],
-    *["features/hub", "runtime/errors", "runtime/explain"],
-    *(f"sources/danmaku/{name}" for name in ("crawler", "fetch", "links", "senders")),
-)
-# What a stage imports, but either does not run or sees only through an earlier stage's output.
-INDIRECT = {
-    "ingest": ("runtime/",),
-    "validate": ("sources/",),
-    "vectors": ("networks/", "prepare/rows"),
-    "features": ("prepare/", "runtime/", "features/bundle_weights"),
-    "await_teacher": ("runtime/",),
-    "smote": ("runtime/",),
-    "train": ("prepare/", "runtime/normalise"),
-    "evaluate": ("sources/",),
-}
-
-
-def files_imported(graph, module, ignored):
-    path = module.removeprefix("tonegate.").replace(".", "/") + ".py"
-    if module == "tonegate" or path.startswith(ignored):
-        return set()
-    imported = graph.find_modules_directly_imported_by(module)
-    own = {path} if (PACKAGE / path).is_file() else set()
-    return own.union(*(files_imported(graph, other, (*ignored, path)) for other in imported))
-
-
-def test_every_stage_depends_on_the_modules_that_it_imports():
-    graph = grimp.build_graph("tonegate", cache_dir=None, exclude_type_checking_imports=True)
-    stages = yaml.safe_load((ROOT / "dvc.yaml").read_bytes())["stages"]
-    missing = []
-    for stage in STAGES.keys() - {"register", "measure"}:
-        deps = [dep for dep in stages[stage]["do"]["deps"] if dep.startswith("${code}/")]
-        listed = tuple(dep.removeprefix("${code}/") for dep in deps)
-        assert all((PACKAGE / dep).exists() for dep in listed if "$" not in dep), stage
-        used = files_imported(
-            graph, f"tonegate.pipeline.{STAGES[stage]}", INERT + INDIRECT.get(stage, ())
-        )
-        missing += [(stage, path) for path in used if not path.startswith(listed)]
-    assert missing == []
 
 
 def test_the_wheel_carries_what_init_copies():

@@ -10,6 +10,7 @@ from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
 from prefect.settings import PREFECT_API_URL, temporary_settings
 
+from tonegate.common.http import skip_proxies_for_loopback
 from tonegate.common.terminal import one_line_errors
 from tonegate.pipeline.operations.servers import prefect_api
 from tonegate.pipeline.settings.task import load_params
@@ -20,6 +21,7 @@ def run_by_hand(flow: Flow[..., Any]) -> None:
     parser = argparse.ArgumentParser(description="Retrain tasks whose data or settings changed.")
     parser.add_argument("tasks", nargs="*", metavar="TASK", help="by default, all of them")
     names = parser.parse_args().tasks
+    skip_proxies_for_loopback()
     with one_line_errors():
         params = load_params()
         tasks = [params.task(name).name for name in names]
@@ -36,7 +38,8 @@ def run_by_hand(flow: Flow[..., Any]) -> None:
                     "is not full."
                 ) from error
             finally:
-                # Logs and the states of tasks are sent in the background, and the server may stop.
+                # Logs and task states are sent in the background, and our server is about to stop.
+                # Prefect documents no way to wait for them, so pyproject.toml caps its version.
                 APILogWorker.drain_all(timeout=10)
                 EventsWorker.drain_all(timeout=10)
         if not state.is_completed():

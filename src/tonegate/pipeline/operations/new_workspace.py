@@ -4,10 +4,13 @@ import re
 import shutil
 import subprocess
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from pathlib import Path
 
 from tonegate.common.files import replacing
+from tonegate.common.settings import PARAMS
 from tonegate.pipeline.operations.code_link import LINK, PACKAGE, renew_link
+from tonegate.pipeline.operations.state import STATE
 from tonegate.runtime.errors import TonegateError
 
 # pyproject.toml puts the same paths into the wheel.
@@ -25,7 +28,22 @@ STARTER = (
     "studies.yaml",
 )
 
+_TIED_TO_CODE = ("dvc.yaml", "flows")
 _GIT_OPTIONS = ("user.name=Tonegate", "user.email=tonegate@localhost", "commit.gpgsign=false")
+
+
+def set_aside_old_pipeline(folder: Path) -> list[Path]:
+    """Moves the files that no longer match the installed code, and returns their new places."""
+    if not (folder / PARAMS).is_file():
+        raise TonegateError(f"{folder} has no {PARAMS}, so there is no workspace to upgrade.")
+    aside = folder / STATE / f"before-upgrade-{datetime.now(UTC):%Y%m%dT%H%M%SZ}"
+    moved = []
+    for name, content in _starter_files():
+        old = folder / name
+        if name.parts[0] in _TIED_TO_CODE and old.is_file() and old.read_bytes() != content:
+            (aside / name).parent.mkdir(parents=True, exist_ok=True)
+            moved.append(old.replace(aside / name))
+    return moved
 
 
 def create_workspace(folder: Path) -> list[Path]:

@@ -1,17 +1,19 @@
 """Starts Prefect's and MLflow's servers, and finds those that are running."""
 
 import os
+import shlex
 import socket
 import subprocess
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 
 import httpx
 from filelock import FileLock, Timeout
 
-from tonegate.loading.store import find_store, without_passwords
+from tonegate.loading.store import find_store, prepare_store, without_passwords
+from tonegate.pipeline.operations import web
 from tonegate.pipeline.operations.state import STATE, state_file
 from tonegate.pipeline.operations.tether import tethered
 from tonegate.pipeline.settings.task import Params
@@ -22,6 +24,14 @@ LOOPBACK = "127.0.0.1"
 _HEALTH = {"prefect": "/api/health", "mlflow": "/health"}
 _START_SECONDS = 300
 _DATABASE = "PREFECT_SERVER_DATABASE_CONNECTION_URL"
+# The pages can be framed by no other site, and fetch nothing from one.
+_POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'self'"
+_UVICORN_OPTIONS = [
+    f"--header=Content-Security-Policy:{_POLICY}",
+    "--header=X-Content-Type-Options:nosniff",
+    "--log-level=warning",
+    "--timeout-graceful-shutdown=3",
+]
 
 
 @dataclass(frozen=True)
@@ -53,14 +63,39 @@ class Server:
         return TonegateError(f"The {self.name} server {what}{cause}. Its log is {log}.")
 
 
+def start_prefect(
+    host: str, port: int, environment: Mapping[str, str], app: str = "prefect_app"
+) -> AbstractContextManager[Server]:
+    command = ["uvicorn", "--factory", f"{web.__name__}:{app}", *_UVICORN_OPTIONS]
+    return _start("prefect", command, host, port, environment)
+
+
+def start_mlflow(
+    params: Params, host: str, environment: Mapping[str, str]
+) -> AbstractContextManager[Server]:
+    store = prepare_store(params.mlflow)
+    command = ["mlflow", "server", "--app-name", "tonegate", "--workers", "1"]
+    command += ["--no-serve-artifacts", "--uvicorn-opts", shlex.join(_UVICORN_OPTIONS)]
+    settings = {
+        # Not an argument, since other users could read a password there.
+        "MLFLOW_BACKEND_STORE_URI": store.uri,
+        "MLFLOW_DEFAULT_ARTIFACT_ROOT": str(store.artifacts),
+        "MLFLOW_ENABLE_AI_GATEWAY": "false",
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        # The guard in web.py is stricter, and is the same for both servers.
+        "MLFLOW_SERVER_DISABLE_SECURITY_MIDDLEWARE": "true",
+    }
+    return _start("mlflow", command, host, params.mlflow.port, {**environment, **settings})
+
+
 @contextmanager
-def start_server(
-    name: str, host: str, port: int, names: Sequence[str], environment: Mapping[str, str]
+def _start(
+    name: str, command: list[str], host: str, port: int, environment: Mapping[str, str]
 ) -> Iterator[Server]:
     """Port 0 takes any free one."""
     port = _free_port(name, host, port)
     reachable = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
-    arguments = ["-m", "tonegate.pipeline.operations.web", name, host, str(port), *names]
+    arguments = ["-m", *command, "--host", host, "--port", str(port)]
     with (
         state_file(f"{name}.log").open("ab") as log,
         tethered(arguments, environment, stdout=log, stderr=log) as process,
@@ -111,10 +146,10 @@ def prefect_api(params: Params) -> Iterator[str]:
     if url := os.environ.get("PREFECT_API_URL") or _announced():
         yield url
         return
-    environment = prefect_environment(params) | {"PREFECT__SERVER_EPHEMERAL": "1"}
+    environment = prefect_environment(params)
     with (
         starting_prefect() as lock,
-        start_server("prefect", LOOPBACK, 0, [], environment) as server,
+        start_prefect(LOOPBACK, 0, environment, "prefect_app_for_one_run") as server,
     ):
         server.wait_until_ready()
         lock.release()

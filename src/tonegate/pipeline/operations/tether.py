@@ -76,7 +76,10 @@ def _watch(parent: int, grace_seconds: float, command: list[str]) -> int:
     child = psutil.Popen(command)
     while _is_alive(parent):
         with suppress(psutil.TimeoutExpired):
-            return int(child.wait(_POLL_SECONDS))
+            if (status := int(child.wait(_POLL_SECONDS))) >= 0:
+                return status
+            # A signal ended it, so it had no chance to stop its own children.
+            break
     _stop(child, grace_seconds)
     _kill_group(os.getpid())
     return 1

@@ -9,8 +9,10 @@ from pathlib import Path
 
 from prefect.schedules import Cron
 
+from tonegate.common.http import LOOPBACK_NAMES, skip_proxies_for_loopback
 from tonegate.pipeline.operations import servers
 from tonegate.pipeline.operations.tether import tethered
+from tonegate.pipeline.operations.web import ALLOWED_HOSTS
 from tonegate.pipeline.settings.task import Params, load_params
 from tonegate.runtime.errors import TonegateError
 
@@ -22,30 +24,29 @@ _SCHEDULE_GRACE_SECONDS = 30
 def up(host: str, names: Sequence[str]) -> None:
     params = load_params()
     _check_schedules(params)
-    names = [*names, *filter(None, os.environ.get("MLFLOW_SERVER_ALLOWED_HOSTS", "").split(","))]
+    skip_proxies_for_loopback(host)
+    allowed = ",".join([host, *names, os.environ.get(ALLOWED_HOSTS, "")])
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
     with suppress(KeyboardInterrupt), servers.announcing(), ExitStack() as running:
-        environment = servers.prefect_environment(params)
-
-        def start(name: str, port: int) -> servers.Server:
-            return running.enter_context(servers.start_server(name, host, port, names, environment))
-
+        environment = servers.prefect_environment(params) | {ALLOWED_HOSTS: allowed}
         external = servers.external_mlflow(params)
         with servers.starting_prefect():
-            started = [start("prefect", params.prefect.port)]
+            prefect = servers.start_prefect(host, params.prefect.port, environment)
+            started = [running.enter_context(prefect)]
             if not external:
-                started.append(start("mlflow", params.mlflow.port))
+                mlflow = servers.start_mlflow(params, host, environment)
+                started.append(running.enter_context(mlflow))
             for server in started:
                 server.wait_until_ready()
         api = f"{started[0].url}/api"
         servers.announce(api)
+        _print_addresses(host, started[0].url, external or started[1].url)
         schedule = running.enter_context(
             tethered(
                 [str(_SCHEDULE)], environment | {"PREFECT_API_URL": api}, _SCHEDULE_GRACE_SECONDS
             )
         )
-        _print_addresses(params, host, started[0].url, external or started[1].url)
         while schedule.poll() is None:
             for server in started:
                 server.check_running()
@@ -67,11 +68,8 @@ def _check_schedules(params: Params) -> None:
             ) from error
 
 
-def _print_addresses(params: Params, host: str, prefect: str, mlflow: str) -> None:
+def _print_addresses(host: str, prefect: str, mlflow: str) -> None:
     lines = [f"Prefect  {prefect}", f"MLflow   {mlflow}"]
-    for name, task in params.tasks.items():
-        when = f"on the schedule {task.schedule} (UTC)" if task.schedule else "only when asked"
-        lines.append(f"Retraining {name} {when}")
-    if host not in (servers.LOOPBACK, "localhost", "::1"):
+    if host not in LOOPBACK_NAMES:
         lines.append(f"Warning: there is no login. Whoever can reach {host} can run code here.")
-    print(*lines, "Ctrl-C stops them all.", sep="\n", flush=True)
+    print(*lines, sep="\n", flush=True)

@@ -13,8 +13,9 @@ import yaml
 from tonegate.common.settings import PARAMS
 from tonegate.common.workspace import TaskPaths
 from tonegate.pipeline.operations.code_link import LINK, PACKAGE, renew_link
+from tonegate.pipeline.operations.dvc_command import run_dvc
 from tonegate.pipeline.operations.new_workspace import git
-from tonegate.pipeline.operations.pipeline import exclusive_pipeline
+from tonegate.pipeline.operations.pipeline import exclusive_run
 from tonegate.pipeline.operations.stage_settings import settings_by_stage
 from tonegate.pipeline.settings.task import Params
 from tonegate.pipeline.studies.plan import LABS, TO_WORKSPACE, Run, Study
@@ -36,8 +37,8 @@ _MEASURE = {
         "data/work/settings/${key}/evaluate.json",
         "data/work/${key}/split/rows.parquet",
         "models/${key}",
-        *(f"{_CODE}{name}" for name in ("evaluation", "features/bundle_scorer.py")),
-        *(f"{_CODE}studies/{name}.py" for name in ("gradients", "measure", "records")),
+        *(f"{_CODE}{name}" for name in ("evaluation", "pipeline/features")),
+        *(f"{_CODE}pipeline/studies/{name}.py" for name in ("gradients", "measure", "records")),
     ],
     "outs": ["reports/${key}/measured"],
     "metrics": [f"reports/${{key}}/{METRICS}"],
@@ -64,7 +65,7 @@ def finish_runs(
     with chdir(LABS / name):
         # Every time: where .git is missing or half there, git would act on the user's repository.
         git(Path(), "init", "--initial-branch", _BRANCH)
-        with exclusive_pipeline(print) as pipeline:
+        with exclusive_run(print):
             _reset(files)
             for number, run in enumerate(runs, start=1):
                 if not (record := _record_folder(run, study, stages)).is_dir():
@@ -74,7 +75,8 @@ def finish_runs(
                     PARAMS.write_bytes(settings.encode())
                     experiment = f"{run.name}-{record.name[:6]}"
                     _delete_references(f"refs/exps/*/*/{experiment}")
-                    pipeline.experiment(f"measure@{run.task.name}", experiment, _log)
+                    stage = f"measure@{run.task.name}"
+                    run_dvc("exp", "run", "--name", experiment, stage, log=_log)
                     if _record_folder(run, study, stages) != record:
                         raise TonegateError("The data or the code changed during a run. Run again.")
                     _keep(TaskPaths(run.task.name), record)
@@ -84,12 +86,8 @@ def finish_runs(
 def _record_folder(run: Run, study: Study, stages: dict[str, Any]) -> Path:
     """Named by all that decides the result, so that any study finds a finished run again."""
     needs = (need for stage in stages.values() for need in stage.get("do", {}).get("deps", []))
-    code = [
-        PACKAGE / need.removeprefix(_CODE).replace("${item.network}", run.task.network)
-        for need in needs
-        if need.startswith(_CODE)
-    ]
-    files = [file for path in code for file in (path, *sorted(path.glob("*.py"))) if file.is_file()]
+    code = [PACKAGE / need.removeprefix(_CODE) for need in needs if need.startswith(_CODE)]
+    files = sorted(filter(Path.is_file, {f for path in code for f in [path, *path.rglob("*.py")]}))
     inputs = [settings_by_stage(run.task), study.rare_labels, list(map(file_checksum, files))]
     digest = hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()
     return Path.cwd().with_name(".records") / digest[:16]
