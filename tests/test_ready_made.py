@@ -1,10 +1,11 @@
 from pathlib import Path
 
 import pytest
+from starlette.testclient import TestClient
 
 import tonegate
 from tonegate.evaluation.behaviour import check_behaviour
-from tonegate.serving.models import Models
+from tonegate.serving.app import create_app
 
 BEHAVIOUR = Path(__file__).parents[1] / "data" / "behaviour"
 
@@ -19,4 +20,5 @@ def test_a_ready_made_model_is_small_described_and_behaves(name, passes):
 
 
 def test_ready_made_models_are_served_under_their_own_names():
-    assert [model.name for model in Models(["toxicity", "danmaku"])] == ["toxicity", "danmaku"]
+    client = TestClient(create_app(["toxicity", "danmaku"]), base_url="http://localhost")
+    assert list(client.get("/readyz").json()) == ["toxicity", "danmaku"]

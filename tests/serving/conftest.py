@@ -1,13 +1,31 @@
+from contextlib import ExitStack
+
 import httpx
 import pytest
 from support.servers import running
 
 from tonegate.serving.app import create_app
+from tonegate.serving.options import Options
+
+
+@pytest.fixture
+def serve(toxicity_bundle, tmp_path):
+    """Starts a server of the test's own, and gives a client of it."""
+    with ExitStack() as stack:
+
+        def start(*bundles, **options):
+            options = Options(**{"feedback": tmp_path / "feedback.sqlite", **options})
+            app = create_app(list(map(str, bundles or [toxicity_bundle])), options)
+            url = stack.enter_context(running(app))
+            return stack.enter_context(httpx.Client(base_url=url, timeout=120, trust_env=False))
+
+        yield start
 
 
 @pytest.fixture(scope="session")
-def url(toxicity_bundle, danmaku_bundle):
-    with running(create_app([str(toxicity_bundle), str(danmaku_bundle)])) as address:
+def url(toxicity_bundle, danmaku_bundle, tmp_path_factory):
+    options = Options(feedback=tmp_path_factory.mktemp("feedback") / "feedback.sqlite")
+    with running(create_app([str(toxicity_bundle), str(danmaku_bundle)], options)) as address:
         yield address
 
 
@@ -19,7 +37,7 @@ def client(url):
 
 @pytest.fixture(scope="session")
 def keyed_url(toxicity_bundle):
-    with running(create_app([str(toxicity_bundle)], api_key="s3cret+/=")) as address:
+    with running(create_app([str(toxicity_bundle)], Options(api_key="s3cret+/="))) as address:
         yield address
 
 

@@ -52,7 +52,7 @@ def test_a_failure_is_logged_without_the_comment(client, monkeypatch, caplog):
     def fail(self, texts):
         raise KeyError(texts[0])
 
-    monkeypatch.setattr(Classifier, "scores", fail)
+    monkeypatch.setattr(Classifier, "judge", fail)
     assert client.post(PREDICT, json={"texts": ["private words"]}).status_code == 500
     assert "KeyError" in caplog.text
     assert "private words" not in caplog.text

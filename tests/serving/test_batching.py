@@ -3,8 +3,7 @@ import threading
 
 import pytest
 
-from tonegate.serving import limits
-from tonegate.serving.batching import LANES, Batcher
+from tonegate.serving.batching import LANES, BatchQueue
 from tonegate.serving.wire import ApiError
 
 
@@ -16,7 +15,7 @@ def batches_run(seconds_per_work):
         return [-item for item in items]
 
     async def ask():
-        batcher = Batcher(run, seconds_per_work=seconds_per_work, inline_seconds=0.004)
+        batcher = BatchQueue(run, seconds_per_work, wait_seconds=2, inline_seconds=0.004)
         return await asyncio.gather(*(batcher.submit([item], 1) for item in range(10)))
 
     assert asyncio.run(ask()) == [[-item] for item in range(10)]
@@ -35,7 +34,7 @@ def test_overload_is_refused_at_once_and_then_passes():
     release = threading.Event()
 
     async def ask():
-        batcher = Batcher(lambda items: release.wait() and items, seconds_per_work=0.5)
+        batcher = BatchQueue(lambda items: release.wait() and items, 0.5, wait_seconds=2)
         asked = [asyncio.create_task(batcher.submit([item], 1)) for item in range(100)]
         await asyncio.sleep(0)
         refused = [task.exception() for task in asked if task.done()]
@@ -44,7 +43,7 @@ def test_overload_is_refused_at_once_and_then_passes():
         return refused, await batcher.submit(["later"], 1)
 
     refused, later = asyncio.run(ask())
-    assert 100 - len(refused) == LANES * limits.WAIT_SECONDS / 0.5 + 1
+    assert 100 - len(refused) == LANES * 2 / 0.5 + 1
     assert all(isinstance(error, ApiError) for error in refused)
     response = refused[0].response()
     assert (response.status_code, response.headers["retry-after"]) == (429, "1")
@@ -53,7 +52,7 @@ def test_overload_is_refused_at_once_and_then_passes():
 
 def test_a_failed_or_abandoned_request_does_not_stop_the_next():
     async def ask():
-        batcher = Batcher(lambda items: [1 / item for item in items], seconds_per_work=1e-6)
+        batcher = BatchQueue(lambda items: [1 / item for item in items], 1e-6, wait_seconds=2)
         with pytest.raises(ZeroDivisionError):
             await batcher.submit([0], 1)
         abandoned, kept = (asyncio.create_task(batcher.submit([item], 1)) for item in (4, 2))

@@ -10,4 +10,4 @@ def test_schemathesis_finds_no_server_error_or_undocumented_reply(url, tmp_path)
     command += [*options.split(), "--suppress-health-check", "all", "--request-timeout", "120"]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8")
     assert run.returncode == 0, run.stdout + run.stderr
-    assert "Tested: 12" in run.stdout
+    assert "Tested: 17" in run.stdout

@@ -99,13 +99,21 @@ def test_the_old_version_serves_through_a_fault(registry, forum, monkeypatch, ch
     assert ask(forum) == ("2", False)
 
 
-def test_a_replaced_version_is_freed(registry):
-    served = models.Models([URI])
-    old = weakref.ref(served.scorer("forum").classifier)
-    with served.following():
-        registry.champion = "2"
-        wait_until(lambda: old() is None)
-    assert served.scorer("forum").tag == "forum/2"
+def test_a_replaced_version_is_freed(registry, monkeypatch, serve):
+    loaded, load = weakref.WeakSet(), models.load_classifier
+    monkeypatch.setattr(models, "load_classifier", lambda uri: loaded.add(one := load(uri)) or one)
+    forum = serve(URI)
+    assert ask(forum) == ("1", True)
+    registry.champion = "2"
+    wait_until(lambda: [classifier.version for classifier in loaded] == ["2"])
+
+
+def test_a_new_version_keeps_the_policy(registry, serve, tmp_path):
+    (tmp_path / "policy.yaml").write_text("block_terms: [1d10t]")
+    forum = serve(URI, policies=[str(tmp_path / "policy.yaml")])
+    registry.champion = "2"
+    wait_until(lambda: ask(forum)[0] == "2")
+    assert ask(forum) == ("2", True)
 
 
 def test_an_alias_in_mlflow_is_followed(tmp_path, monkeypatch):

@@ -6,12 +6,9 @@ import pytest
 from googleapiclient import discovery
 from googleapiclient.errors import HttpError
 from support.bundles import keyword_bundle
-from support.servers import running
 
-from tonegate.serving.app import create_app
-
-HIGH = {"value": pytest.approx(0.982, abs=1e-3), "type": "PROBABILITY"}
-UNSUPPORTED = "LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE"
+HIGH = {"value": pytest.approx(0.992, abs=1e-3), "type": "PROBABILITY"}
+ANALYZE = "/v1alpha1/comments:analyze"
 
 
 def connect(url, key="an old Google key"):
@@ -42,10 +39,10 @@ def refusal(request):
 
 
 def test_the_usual_call(service):
-    assert call(service, "you idiot 🖕", clientToken="t1", doNotStore=True).execute() == {
+    assert call(service, "you are an idiot 🖕", clientToken="t1", doNotStore=True).execute() == {
         "attributeScores": {
             "TOXICITY": {
-                "spanScores": [{"begin": 0, "end": 12, "score": HIGH}],
+                "spanScores": [{"begin": 0, "end": 19, "score": HIGH}],
                 "summaryScore": HIGH,
             }
         },
@@ -88,19 +85,16 @@ def test_thresholds_leave_out_low_scores(service):
 @pytest.mark.parametrize(
     ("text", "fields", "error_type", "message"),
     [
-        (" ", {}, "COMMENT_EMPTY", "Comment must be non-empty."),
-        ("\u200b", {}, "COMMENT_EMPTY", "Comment must be non-empty."),
-        ("é" * 10_241, {}, "COMMENT_TOO_LONG", "Value (20482) exceeded limit (20480)."),
+        ("", {}, "COMMENT_EMPTY", "Comment must be non-empty."),
+        ("é" * 100_001, {}, "COMMENT_TOO_LONG", "Value (100001) exceeded limit (100000)."),
         ("hi", {"requestedAttributes": {}}, "NO_REQUESTED_ATTRIBUTES", "requested_attributes"),
-        ("hi", {"requestedAttributes": {"INSULT": {}}}, "INVALID_REQUEST", "attribute: INSULT"),
-        ("hi", {"comment": {"text": "hi", "type": "HTML"}}, "INVALID_REQUEST", "PLAIN_TEXT"),
+        ("hi", {"requestedAttributes": {"INSOLT": {}}}, "INVALID_REQUEST", "attribute: INSOLT"),
         (
             "hi",
             {"requestedAttributes": {"THREAT": {"scoreType": "RAW"}}},
             "INVALID_REQUEST",
             "PROB",
         ),
-        ("hi", {"languages": ["en", "fr"]}, UNSUPPORTED, "request languages: en,fr"),
     ],
     ids=lambda value: ascii(value)[:24],
 )
@@ -111,47 +105,75 @@ def test_errors_have_perspectives_shape(service, text, fields, error_type, messa
     assert message in error["message"]
 
 
-@pytest.mark.parametrize(
-    ("language", "text"),
-    [
-        ("de", "Du bist ein Idiot und ich hasse dich"),
-        ("fr", "Tu es vraiment un imbécile"),
-        ("es", "No me gusta nada lo que has escrito"),
-        ("ru", "Ты полный идиот и дурак"),
-        ("zh", "你是个白痴"),
-    ],
-)
-def test_a_detected_language_that_the_model_lacks_is_refused(service, language, text):
-    [detail] = refusal(call(service, text))["details"]
-    expected = {"attribute": "TOXICITY", "detectedLanguages": [language]}
-    assert detail["languageNotSupportedByAttributeError"] == expected
+def summaries(reply):
+    return {name: own["summaryScore"]["value"] for name, own in reply["attributeScores"].items()}
 
 
 @pytest.mark.parametrize(
-    "text",
+    ("text", "fields"),
     [
-        "ok",
-        "666",
-        "🖕🖕",
-        "wtf lmao kys",
-        "ha " * 50,
-        "u r a m o r o n",
-        "уоu аrе аn іdіоt",
-        "a café",
+        ("you idiot, иди нахуй", {}),
+        ("you idiot, иди нахуй", {"dropUnsupportedAttributes": True}),
+        ("idiot", {"languages": ["fr"]}),
+        ("fine " * 5000 + "idiot", {}),
+        ("", {"comment": {"text": "<p>idiot</p>", "type": "HTML"}}),
     ],
-    ids=lambda text: ascii(text)[:24],
+    ids=range(5),
 )
-def test_short_or_disguised_english_is_scored(service, text):
-    assert "TOXICITY" in call(service, text).execute()["attributeScores"]
+def test_abuse_is_scored_where_a_refusal_would_let_it_through(service, text, fields):
+    assert summaries(call(service, text, **fields).execute())["TOXICITY"] > 0.9
 
 
-def test_unsupported_attributes_can_be_dropped(service):
-    fields = {
-        "requestedAttributes": {"TOXICITY": {}, "SPAM": {}},
-        "dropUnsupportedAttributes": True,
-    }
-    assert list(call(service, "hi", **fields).execute()["attributeScores"]) == ["TOXICITY"]
-    assert "attributeScores" not in call(service, "hi", languages=["fr"], **fields).execute()
+@pytest.mark.parametrize("text", [" ", "\n\t", "\u200b"])
+def test_white_space_scores_zero(service, text):
+    assert summaries(call(service, text, spanAnnotations=True).execute()) == {"TOXICITY": 0}
+
+
+@pytest.mark.parametrize(
+    ("text", "detected", "lacking"),
+    [
+        ("No me gusta nada lo que has escrito", "es", "es"),
+        ("Thank you for the careful edit", "en", None),
+        ("666", "und", None),
+    ],
+)
+def test_only_a_detected_language_is_claimed(client, text, detected, lacking):
+    body = {"comment": {"text": text}, "requestedAttributes": {"TOXICITY": {}}}
+    response = client.post(ANALYZE, json=body)
+    assert response.json()["detectedLanguages"] == response.json()["languages"] == [detected]
+    assert response.headers.get("x-unsupported-language") == lacking
+
+
+def test_attributes_that_no_model_has_are_left_out(service):
+    asked = {name: {} for name in ("TOXICITY@6", "FLIRTATION", "INSULT", "NUANCE_EXPERIMENTAL")}
+    reply = call(service, "hi", requestedAttributes=asked).execute()
+    assert list(summaries(reply)) == ["TOXICITY@6"]
+
+
+def test_the_bare_keys_of_the_quick_start(client):
+    body = '{comment: {text: "idiot: 好"}, languages: ["en"], requestedAttributes: {TOXICITY:{}} }'
+    assert summaries(client.post(ANALYZE, content=body).json())["TOXICITY"] > 0.9
+    for broken in ("{comment: ", b"\xff\xfe\xfd", "{a:" * 100_000):
+        assert client.post(ANALYZE, content=broken).status_code == 400
+
+
+def test_each_labels_threshold_becomes_perspectives(serve, tmp_path):
+    labels = {"toxic": ["idiot"], "severe_toxic": ["idiot"], "sexual_explicit": [], "threat": []}
+    biases = [0, -5, 0, 9]
+    bundle = keyword_bundle(
+        tmp_path / "b", labels, biases=biases, thresholds=[0.99, 0.1, 0.5, 1.01]
+    )
+    (tmp_path / "policy.yaml").write_text("block_terms: [glorpnik]")
+    client = serve(bundle, policies=[str(tmp_path / "policy.yaml")])
+    names = ["TOXICITY", "SEVERE_TOXICITY", "SEXUALLY_EXPLICIT", "THREAT"]
+
+    def values(text):
+        body = {"comment": {"text": text}, "requestedAttributes": {name: {} for name in names}}
+        return list(summaries(client.post(ANALYZE, json=body).json()).values())
+
+    assert values("idiot") == pytest.approx([0.5627, 0.8854, 0.7, 0.6999], abs=1e-4)
+    assert values("hello")[1] < 0.01
+    assert values("glorpnik")[:2] == [1, 1]
 
 
 def test_a_batch_answers_each_call_and_takes_the_key_from_inside(keyed_url):
@@ -179,21 +201,35 @@ def test_a_wrong_key_is_refused(keyed_url):
         assert refusal(call(service, "hi"))["status"] == "UNAUTHENTICATED"
 
 
-def test_suggestions_are_acknowledged(service):
-    request = service.comments().suggestscore(body={"comment": {"text": "a"}, "clientToken": "t"})
-    assert request.execute() == {"clientToken": "t"}
+def test_suggestions_are_stored(serve):
+    client = serve()
+
+    def suggest(text, scores, **fields):
+        scores = {name: {"summaryScore": {"value": value}} for name, value in scores.items()}
+        body = {"comment": {"text": text}, "attributeScores": scores, "clientToken": "t", **fields}
+        return service.comments().suggestscore(body=body)
+
+    with connect(str(client.base_url)) as service:
+        assert suggest("one", {"TOXICITY": 1, "SPAM": 1}).execute() == {"clientToken": "t"}
+        suggest("one", {"THREAT": 0}).execute()
+        suggest("two", {"APPROVED": 1}).execute()
+        suggest("private", {"TOXICITY": 1}, doNotStore=True).execute()
+        assert "nothing is stored" in refusal(suggest("three", {"SPAM": 1}))["message"]
+    assert [(one["text"], one["labels"]) for one in client.get("/v1/feedback").json()] == [
+        ("one", {"toxic": True, "threat": False}),
+        ("two", {"toxic": False}),
+    ]
 
 
-def test_a_users_own_models_answer_by_language(tmp_path, toxicity_bundle):
+def test_a_users_own_models_answer_by_language(tmp_path, toxicity_bundle, serve):
     forum = keyword_bundle(tmp_path / "en", {"removed": ["spam"]}, task="forum")
     cold = keyword_bundle(tmp_path / "zh", {"rude": ["痴"]}, task="cold", language="zh")
-    settings = ["TOXICITY=forum:removed", "TOXICITY=cold:rude"]
-    app = create_app([str(toxicity_bundle), str(forum), str(cold)], settings)
-    with running(app) as url, connect(url) as service:
-        for text, language in [("this is spam", "en"), ("你是个白痴", "zh")]:
-            reply = call(service, text).execute()
-            assert reply["attributeScores"]["TOXICITY"]["summaryScore"] == HIGH
-            assert reply["languages"] == [language]
+    settings = ["TOXICITY=cold:rude", "TOXICITY=forum:removed"]
+    with connect(str(serve(toxicity_bundle, forum, cold, attributes=settings).base_url)) as service:
+        for text in ("spam", "this is spam", "你是个白痴"):
+            assert (
+                call(service, text).execute()["attributeScores"]["TOXICITY"]["summaryScore"] == HIGH
+            )
 
 
 def test_a_header_names_the_version(client):

@@ -57,6 +57,27 @@ def test_the_label_explained_is_one_that_was_decided(tmp_path):
     assert [(span["text"], span["label"]) for span in result["spans"]] == [("idiot", "rude")]
 
 
+def test_a_language_that_the_model_lacks_is_named(client):
+    texts = ["Die Kinder spielen im Garten.", "The children play in the garden."]
+    results = client.post(PREDICT, json={"texts": texts}).json()["results"]
+    assert [result.get("unsupported_language") for result in results] == ["de", None]
+
+
+def test_metrics_show_scores_and_actions_of_traffic_alone(serve, toxicity_bundle):
+    client = serve(f"counted={toxicity_bundle}")
+    client.post("/v1/models/counted/predict", json={"texts": ["idiot", "hi", "hello", ""]})
+    client.post("/v1/models/counted/explain", json={"texts": ["idiot"]})
+    lines = client.get("/metrics").text.splitlines()
+    for line in (
+        'tonegate_score_bucket{label="toxic",le="0.01",model="counted"} 0.0',
+        'tonegate_score_bucket{label="toxic",le="0.95",model="counted"} 2.0',
+        'tonegate_score_count{label="toxic",model="counted"} 3.0',
+        'tonegate_actions_total{action="allow",model="counted"} 2.0',
+        'tonegate_actions_total{action="block",model="counted"} 1.0',
+    ):
+        assert line in lines
+
+
 def test_a_review_band_gives_actions(tmp_path):
     bands = {"thresholds": [0.9, 0.99], "review_thresholds": [0.4, 0.4]}
     folder = keyword_bundle(tmp_path, {"spam": ["buy"], "rude": ["idiot"]}, **bands)

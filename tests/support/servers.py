@@ -8,6 +8,8 @@ from contextlib import contextmanager
 
 import uvicorn
 
+from tonegate.serving.server import configure
+
 CHROMIUM_FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -28,7 +30,7 @@ def wait_until(condition, seconds=60):
 @contextmanager
 def running(app):
     """Yields the URL of `app`, served from a thread of this process."""
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, ws="none"))
+    server = uvicorn.Server(configure(app))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=[[listener]])
         thread.start()

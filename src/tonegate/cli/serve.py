@@ -1,8 +1,12 @@
 """`tonegate serve`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from tonegate.runtime.errors import TonegateError
+from tonegate.serving.options import Capture, Options
 
 app = typer.Typer()
 
@@ -29,9 +33,46 @@ def serve(
             help="Answer one of Perspective's attributes with this label. May repeat.",
         ),
     ] = None,
+    policy: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="[NAME=]FILE",
+            help="Thresholds and terms, for one model or all. Edits take effect as it runs.",
+        ),
+    ] = None,
+    feedback: Annotated[
+        Path | None,
+        typer.Option(
+            envvar="TONEGATE_FEEDBACK",
+            help="The SQLite file for decisions and captured comments. By default, "
+            "data/feedback.sqlite in a workspace, and elsewhere one in your user's data folder.",
+        ),
+    ] = None,
+    capture: Annotated[
+        bool,
+        typer.Option("--capture", help="Keep uncertain comments and a random sample, for review."),
+    ] = False,
+    capture_share: Annotated[
+        float, typer.Option(min=0, max=1, help="The share of comments that is kept at random.")
+    ] = Capture.random_share,
+    capture_rows: Annotated[
+        int, typer.Option(min=2, help="The most comments that wait for review, for each model.")
+    ] = Capture.rows,
+    capture_days: Annotated[
+        float, typer.Option(min=0, help="How long a comment waits before it is deleted.")
+    ] = Capture.days,
 ) -> None:
-    """Serve models over HTTP, with a web page and a stand-in for the Perspective API."""
+    """Serve models over HTTP, with a web page and stand-ins for Perspective's and OpenAI's APIs."""
     from tonegate.serving import server
 
-    models = model or ["toxicity", "danmaku"]
-    server.serve(models, attribute or [], host, port, api_key.strip() or None)
+    bounds = Capture(capture_share, capture_rows, capture_days)
+    if bounds != Capture() and not capture:
+        raise TonegateError("--capture-share, --capture-rows and --capture-days need --capture.")
+    options = Options(
+        attributes=attribute or [],
+        policies=policy or [],
+        api_key=api_key.strip() or None,
+        feedback=feedback,
+        capture=bounds if capture else None,
+    )
+    server.serve(model or ["toxicity", "danmaku"], host, port, options)

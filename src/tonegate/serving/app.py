@@ -1,5 +1,6 @@
 """Puts the endpoints together."""
 
+import threading
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -13,26 +14,42 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 
 from tonegate import __version__
-from tonegate.serving import schemas, scoring, uploads
+from tonegate.common import language
+from tonegate.feedback.store import FeedbackStore
+from tonegate.serving import feedback, moderations, schemas, scoring, uploads
 from tonegate.serving.guard import Guard
 from tonegate.serving.models import Models
+from tonegate.serving.options import Options
 from tonegate.serving.perspective import routes as perspective
 from tonegate.serving.perspective.attributes import Attributes
+from tonegate.serving.traffic import Traffic
 from tonegate.serving.wire import ApiError, invalid
 
 PAGE = Path(__file__).parent / "page"
 
 
-def create_app(
-    given_models: Sequence[str], attributes: Sequence[str] = (), api_key: str | None = None
-) -> FastAPI:
+def create_app(given_models: Sequence[str], options: Options | None = None) -> FastAPI:
     """Loads the models. The arguments are those of `tonegate serve`."""
-    models = Models(given_models)
+    options = options or Options()
+    # Beside the models, so that the first text in doubt does not hold up other requests.
+    threading.Thread(target=language.identifier, daemon=True).start()
+    traffic = Traffic(FeedbackStore(options.feedback), options.capture)
+    if options.capture:
+        traffic.store.create()
+    models = Models(given_models, options.policies, traffic)
+    attributes = Attributes(models, options.attributes)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        with models.following():
+        stop = threading.Event()
+        for loop in [*models.followers(), traffic.keep_reading]:
+            # A daemon, so that a registry that hangs cannot hold up the server's exit.
+            threading.Thread(target=loop, args=[stop], daemon=True).start()
+        try:
             yield
+        finally:
+            stop.set()
+            traffic.read_notes()
 
     app = FastAPIOffline(
         title="Tonegate",
@@ -45,21 +62,23 @@ def create_app(
         swagger_ui_parameters={"validatorUrl": None},
         exception_handlers={HTTPException: _refuse, RequestValidationError: _refuse_form},
     )
-    app.add_middleware(Guard, api_key=api_key)
+    app.add_middleware(Guard, api_key=options.api_key)
     scoring.add_routes(app, models)
-    perspective.add_routes(app, Attributes(models, attributes), api_key)
+    feedback.add_routes(app, models, traffic)
+    perspective.add_routes(app, attributes, traffic.store, options.api_key)
+    moderations.add_routes(app, attributes)
     uploads.add_routes(app, models)
-    _add_operations(app, models)
+    _add_operations(app, models, traffic)
     app.mount("/page", StaticFiles(directory=PAGE))
     app.add_api_route("/", lambda: FileResponse(PAGE / "index.html"), include_in_schema=False)
-    if api_key is not None:
+    if options.api_key is not None:
         document = app.openapi()
         document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
         document["security"] = [{"key": []}]
     return app
 
 
-def _add_operations(app: FastAPI, models: Models) -> None:
+def _add_operations(app: FastAPI, models: Models, traffic: Traffic) -> None:
     @app.get("/healthz", tags=["Operations"])
     async def health() -> dict[str, str]:
         """The process is alive."""
@@ -71,8 +90,9 @@ def _add_operations(app: FastAPI, models: Models) -> None:
         return {model.name: model.scorer.classifier.version for model in models}
 
     @app.get("/metrics", tags=["Operations"], response_class=PlainTextResponse)
-    async def metrics() -> Response:
+    def metrics() -> Response:
         """For Prometheus."""
+        traffic.read_notes()
         return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
 
 

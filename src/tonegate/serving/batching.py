@@ -13,7 +13,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from tonegate.serving import limits
 from tonegate.serving.wire import overloaded
 
 Item = TypeVar("Item")
@@ -32,7 +31,7 @@ class _Job(Generic[Item, Result]):
     done: asyncio.Future[list[Result]]
 
 
-class Batcher(Generic[Item, Result]):
+class BatchQueue(Generic[Item, Result]):
     """`run` gives one result an item. `work` is any measure that its time is proportional to.
 
     A batch expected to take under `inline_seconds` runs on the event loop, where it costs less
@@ -42,11 +41,12 @@ class Batcher(Generic[Item, Result]):
     def __init__(
         self,
         run: Callable[[list[Item]], list[Result]],
-        *,
         seconds_per_work: float,
+        wait_seconds: float,
         inline_seconds: float = 0.0,
     ) -> None:
         self._run = run
+        self._wait_seconds = wait_seconds
         self._inline_seconds = inline_seconds
         self._recent_seconds, self._recent_work = seconds_per_work, 1.0
         self._waiting: deque[_Job[Item, Result]] = deque()
@@ -56,7 +56,7 @@ class Batcher(Generic[Item, Result]):
 
     async def submit(self, items: Sequence[Item], work: int) -> list[Result]:
         lane_is_free = len(self._lanes) < LANES
-        if not lane_is_free and self._seconds(self._unfinished_work) / LANES > limits.WAIT_SECONDS:
+        if not lane_is_free and self._seconds(self._unfinished_work) / LANES > self._wait_seconds:
             raise overloaded()
         job: _Job[Item, Result] = _Job(items, work, asyncio.get_running_loop().create_future())
         self._waiting.append(job)

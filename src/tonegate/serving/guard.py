@@ -1,5 +1,6 @@
 """What every request passes through: access, the size limit, metrics, and a quiet log."""
 
+import asyncio
 import logging
 import time
 import traceback
@@ -8,6 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from tonegate.feedback.store import FeedbackError
 from tonegate.serving import access, limits, metrics
 from tonegate.serving.wire import ApiError
 
@@ -47,10 +49,13 @@ class Guard:
         try:
             headers = dict(scope["headers"])
             self._admit(scope, headers)
-            await self._app(scope, _limited(scope["path"], headers, receive), noting_status)
+            answering = self._app(scope, _limited(scope["path"], headers, receive), noting_status)
+            # A file is scored in a thread, for which a cancelled request would otherwise wait.
+            await (asyncio.shield(answering) if scope["path"].endswith(_UPLOADS) else answering)
         except ClientDisconnect:
             return
-        except Exception as error:
+        # Only a shutdown that has run out of time cancels a request.
+        except (Exception, asyncio.CancelledError) as error:
             refusal = _as_refusal(error)
             if not status:
                 await refusal.response()(scope, receive, noting_status)
@@ -89,9 +94,14 @@ def _limited(path: str, headers: dict[bytes, bytes], receive: Receive) -> Receiv
     return counting
 
 
-def _as_refusal(error: Exception) -> ApiError:
+def _as_refusal(error: BaseException) -> ApiError:
     if isinstance(error, ApiError):
         return error
+    if isinstance(error, asyncio.CancelledError):
+        return ApiError(503, "The server is shutting down. Send the request again.")
+    if isinstance(error, FeedbackError):
+        log.error("%s", error)
+        return ApiError(503, "The feedback table cannot be used. The server's log says why.")
     # An exception's message may quote a comment, so only its type and place are logged.
     frames = "".join(traceback.format_tb(error.__traceback__))
     log.error("A request failed with %s:\n%s", type(error).__name__, frames)

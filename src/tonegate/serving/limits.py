@@ -8,7 +8,17 @@ UNPACKED_BYTES = 1024 * MEBIBYTE
 TEXT_CHARACTERS = 100_000
 PREDICT_TEXTS = 1_000
 EXPLAIN_TEXTS = 64
-PERSPECTIVE_TEXT_BYTES = 20_480
 PERSPECTIVE_BATCH_CALLS = 1_000
 FILES_AT_ONCE = 2
-WAIT_SECONDS = 2.0
+CAPTURED_CHARACTERS = 10_000
+
+# Requests are short, medium or long by these sizes. Each kind may wait so long before a 429.
+QUEUE_CHARACTERS = (5_000, 100_000)
+WAIT_SECONDS = (2.0, 10.0, 30.0)
+
+STALL_SECONDS = 20.0
+SLOWEST_BYTES_A_SECOND = 1_000
+# Longer than the idle time of common proxies, so that none reuses a connection as it closes.
+KEEP_ALIVE_SECONDS = 75
+# Within the ten seconds after which Docker kills a container.
+SHUTDOWN_SECONDS = 7

@@ -1,18 +1,20 @@
-"""One version of one model, behind its queues."""
+"""One version of one model under one policy, behind its queues."""
 
 import math
 import time
-from collections import Counter
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
-from itertools import chain
 from typing import Any
 from urllib.parse import quote
 
+from tonegate.common.language import unsupported_languages
 from tonegate.runtime.classifier import Classifier
-from tonegate.serving import metrics
-from tonegate.serving.batching import Batcher
+from tonegate.runtime.policy import Verdicts
+from tonegate.serving import limits
+from tonegate.serving.batching import BatchQueue
+from tonegate.serving.traffic import Origin, Traffic, Use
 
 Result = dict[str, Any]
 
@@ -26,9 +28,12 @@ _EXPLAIN_PASSES = 20
 
 
 class Scorer:
-    """A request holds one scorer from start to end, so its reply comes from one version."""
+    """A request holds one scorer from start to end, so its reply comes from one version.
 
-    def __init__(self, name: str, classifier: Classifier) -> None:
+    Requests of each size have queues of their own, so that long ones never hold up short ones.
+    """
+
+    def __init__(self, name: str, classifier: Classifier, traffic: Traffic) -> None:
         self.name = name
         self.classifier = classifier
         self.tag = f"{quote(name)}/{classifier.version}"
@@ -37,49 +42,58 @@ class Scorer:
         started = time.perf_counter()
         classifier.scores([_WARM_UP])
         pace = (time.perf_counter() - started) / _work([_WARM_UP])
-        self._predictions = Batcher(
-            partial(_predict, name, classifier),
-            seconds_per_work=pace,
-            inline_seconds=_INLINE_SECONDS,
-        )
-        self._explanations = Batcher(
-            partial(_explain, name, classifier), seconds_per_work=pace * _EXPLAIN_PASSES
-        )
+        predict = partial(_predict, Origin(name, classifier), traffic)
+        self._predictions = [
+            BatchQueue(predict, pace, wait, _INLINE_SECONDS) for wait in limits.WAIT_SECONDS
+        ]
+        self._explanations = [
+            BatchQueue(partial(_explain, classifier), pace * _EXPLAIN_PASSES, wait)
+            for wait in limits.WAIT_SECONDS
+        ]
 
-    async def predict(self, texts: Sequence[str]) -> list[Result]:
-        return await self._predictions.submit(texts, _work(texts))
+    async def predict(self, texts: Sequence[str], uses: Sequence[Use]) -> list[Result]:
+        work = _work(texts)
+        queue = self._predictions[bisect(limits.QUEUE_CHARACTERS, work)]
+        return await queue.submit(list(zip(texts, uses, strict=True)), work)
 
     async def explain(self, texts: Sequence[str], label: str | None) -> list[Result]:
-        return await self._explanations.submit([(text, label) for text in texts], _work(texts))
+        work = _work(texts)
+        queue = self._explanations[bisect(limits.QUEUE_CHARACTERS, work)]
+        return await queue.submit([(text, label) for text in texts], work)
 
 
 def _work(texts: Sequence[str]) -> int:
     return sum(map(len, texts)) + _TEXT_OVERHEAD * max(len(texts), 1)
 
 
-def _predict(name: str, classifier: Classifier, texts: list[str]) -> list[Result]:
-    scores = classifier.scores(texts)
-    labels, decisions = classifier.labels, classifier.decide(scores)
+def _predict(origin: Origin, traffic: Traffic, asked: list[tuple[str, Use]]) -> list[Result]:
+    texts = [text for text, _ in asked]
+    verdicts = origin.classifier.judge(texts)
+    traffic.note(origin, texts, [use for _, use in asked], verdicts)
+    return _results(origin.classifier, texts, verdicts)
+
+
+def _explain(classifier: Classifier, asked: list[tuple[str, str | None]]) -> list[Result]:
+    texts = [text for text, _ in asked]
+    results = _results(classifier, texts, classifier.judge(texts))
+    for result, (text, label) in zip(results, asked, strict=True):
+        result["spans"] = [asdict(span) for span in classifier.explain(text, label)]
+    return results
+
+
+def _results(classifier: Classifier, texts: list[str], verdicts: Verdicts) -> list[Result]:
+    rows, labels = verdicts.scores.astype(float).round(6).tolist(), verdicts.labels
     results: list[Result] = [
         {
             "scores": None if math.isnan(row[0]) else dict(zip(labels, row, strict=True)),
             "predicted": predicted,
         }
-        for row, predicted in zip(scores.astype(float).round(6).tolist(), decisions, strict=True)
+        for row, predicted in zip(rows, verdicts.predicted, strict=True)
     ]
-    if (actions := classifier.actions(scores)) is not None:
-        for result, action in zip(results, actions, strict=True):
-            result["action"] = action
-    metrics.BATCH_TEXTS.labels(name).observe(len(texts))
-    for label, count in Counter(chain.from_iterable(decisions)).items():
-        metrics.DECISIONS.labels(name, label).inc(count)
-    return results
-
-
-def _explain(
-    name: str, classifier: Classifier, asked: list[tuple[str, str | None]]
-) -> list[Result]:
-    results = _predict(name, classifier, [text for text, _ in asked])
-    for result, (text, label) in zip(results, asked, strict=True):
-        result["spans"] = [asdict(span) for span in classifier.explain(text, label)]
+    for field, values in (("action", verdicts.actions), ("rule", verdicts.rules)):
+        for result, value in zip(results, values or (), strict=False):
+            result[field] = value
+    for result, language in zip(results, unsupported_languages(classifier, texts), strict=True):
+        if language:
+            result["unsupported_language"] = language
     return results

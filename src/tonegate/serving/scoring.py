@@ -1,13 +1,16 @@
 """The endpoints that list models, and score and explain texts."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import orjson
 from fastapi import FastAPI, Request, Response
 
+from tonegate.common.language import earned_languages
 from tonegate.serving import limits, schemas
 from tonegate.serving.models import Models, ServedModel
 from tonegate.serving.scorer import Result, Scorer
+from tonegate.serving.traffic import Use
 from tonegate.serving.wire import JSON, ApiError, documented_body, json_response, parse
 
 
@@ -22,7 +25,8 @@ def add_routes(app: FastAPI, models: Models) -> None:
         """Scores and decisions, one result a text, in order."""
         asked = parse(await request.body(), schemas.PredictRequest)
         scorer = models.scorer(name)
-        results = await scorer.predict(_within_limits(asked.texts, limits.PREDICT_TEXTS))
+        texts = within_limits(asked.texts, limits.PREDICT_TEXTS)
+        results = await scorer.predict(texts, [Use.of_comment(asked.do_not_store)] * len(texts))
         return Response(orjson.dumps(_reply(scorer, results)), media_type=JSON)
 
     @app.post(
@@ -38,7 +42,7 @@ def add_routes(app: FastAPI, models: Models) -> None:
         labels = scorer.classifier.labels
         if asked.label is not None and asked.label not in labels:
             raise ApiError(400, f"Unknown label '{asked.label}'. {name} has: {', '.join(labels)}.")
-        texts = _within_limits(asked.texts, limits.EXPLAIN_TEXTS)
+        texts = within_limits(asked.texts, limits.EXPLAIN_TEXTS)
         return json_response(_reply(scorer, await scorer.explain(texts, asked.label)))
 
     @app.get("/v1/models", tags=["Scoring"])
@@ -47,7 +51,7 @@ def add_routes(app: FastAPI, models: Models) -> None:
         return [_card(model) for model in models]
 
 
-def _within_limits(given: list[str | None], most: int) -> list[str]:
+def within_limits(given: Sequence[str | None], most: int, field: str = "texts") -> list[str]:
     if len(given) > most:
         raise ApiError(413, f"{len(given):,} texts is over the limit of {most:,} a request.")
     texts = [text or "" for text in given]
@@ -55,7 +59,7 @@ def _within_limits(given: list[str | None], most: int) -> list[str]:
         if len(text) > limits.TEXT_CHARACTERS:
             raise ApiError(
                 413,
-                f"texts.{index} has {len(text):,} characters, "
+                f"{field}.{index} has {len(text):,} characters, "
                 f"over the limit of {limits.TEXT_CHARACTERS:,}.",
             )
     return texts
@@ -67,14 +71,21 @@ def _reply(scorer: Scorer, results: list[Result]) -> dict[str, Any]:
 
 def _card(model: ServedModel) -> schemas.ModelCard:
     classifier = model.scorer.classifier
-    manifest = classifier.manifest
+    manifest, block = classifier.manifest, classifier.rule.block
     return schemas.ModelCard(
         name=model.name,
         version=classifier.version,
         labels=manifest.labels,
         kind=manifest.kind,
         language=manifest.language,
-        thresholds=dict(zip(manifest.labels, manifest.thresholds, strict=False)),
+        languages=list(earned_languages(manifest)),
+        thresholds={
+            label: level for label, level in block.items() if manifest.thresholds or level <= 1
+        },
+        review_thresholds={
+            label: level for label, level in classifier.rule.review.items() if level < block[label]
+        },
         operating_points={label: {**point} for label, point in manifest.operating_points.items()},
         stale=model.stale,
+        policy_error=model.policy_error,
     )

@@ -1,26 +1,34 @@
 """Listens on an address, and runs the app until Ctrl-C."""
 
+import asyncio
 import gc
 import logging
+import os
+import shutil
+import signal
 import socket
+import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 import uvicorn
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
+from tonegate.feedback.store import FeedbackStore
 from tonegate.runtime.errors import TonegateError
+from tonegate.serving import limits
 from tonegate.serving.access import is_loopback
 from tonegate.serving.app import create_app
+from tonegate.serving.connections import WatchedProtocol, watched
+from tonegate.serving.options import Options
 
 _BACKLOG = 2048
-_SHUTDOWN_SECONDS = 10
-# Longer than the idle time of common proxies, so that none reuses a connection as it closes.
-_KEEP_ALIVE_SECONDS = 75
 
 
-def serve(
-    models: Sequence[str], attributes: Sequence[str], host: str, port: int, api_key: str | None
-) -> None:
+def serve(models: Sequence[str], host: str, port: int, options: Options) -> None:
+    """Ends the process, once it is told to stop."""
+    api_key = options.api_key
     if api_key is None and not is_loopback(host):
         raise TonegateError(
             f"Other machines could reach the address '{host}', so it needs an API key. "
@@ -30,24 +38,49 @@ def serve(
         raise TonegateError("The API key travels in a header, so it must be printable ASCII.")
     with _listen(host, port) as listener:
         _log_to_terminal()
-        config = uvicorn.Config(
-            create_app(models, attributes, api_key),
-            # An access log would record the key that Perspective's clients put in the URL.
-            access_log=False,
-            log_level="warning",
-            server_header=False,
-            ws="none",
-            backlog=_BACKLOG,
-            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
-            timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
-        )
+        server = uvicorn.Server(configure(create_app(models, options)))
         # A full collection would pause every request to walk the objects made by imports.
         gc.collect()
         gc.freeze()
-        address = f"[{host}]" if ":" in host else host
-        print(f"Serving on http://{address}:{listener.getsockname()[1]}", flush=True)
-        with suppress(KeyboardInterrupt):
-            uvicorn.Server(config).run([listener])
+        # Uploads go here, so that they can be removed even from under a request that is cut short.
+        tempfile.tempdir = uploads = tempfile.mkdtemp(prefix="tonegate-")
+        # Uvicorn raises the signal again once it has stopped, which must not skip the removal.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            with suppress(KeyboardInterrupt):
+                address = f"[{host}]" if ":" in host else host
+                print(f"Serving on http://{address}:{listener.getsockname()[1]}", flush=True)
+                if options.capture:
+                    print(
+                        f"Capturing comments in {FeedbackStore(options.feedback).path}", flush=True
+                    )
+                # Never closed, since that would wait for the requests that were cut short.
+                runner = asyncio.Runner(loop_factory=server.config.get_loop_factory())
+                runner.run(server.serve([listener]))
+        finally:
+            shutil.rmtree(uploads, ignore_errors=True)
+    # Python would wait for the threads that are still scoring what nobody waits for.
+    os._exit(0)
+
+
+def configure(app: Any) -> uvicorn.Config:
+    # Inside `watched`, which knows a connection by its true address.
+    trusted = os.environ.get("FORWARDED_ALLOW_IPS", "127.0.0.1")
+    proxied: Any = ProxyHeadersMiddleware(app, trusted)
+    return uvicorn.Config(
+        watched(proxied),
+        http=WatchedProtocol,
+        proxy_headers=False,
+        # An access log would record the key that Perspective's clients put in the URL.
+        access_log=False,
+        log_config=None,
+        log_level="warning",
+        server_header=False,
+        ws="none",
+        backlog=_BACKLOG,
+        timeout_keep_alive=limits.KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=limits.SHUTDOWN_SECONDS,
+    )
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -1,7 +1,7 @@
 """JSON in and out, and the one shape that errors have."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -16,6 +16,7 @@ _STATUS_NAMES = {
     404: "NOT_FOUND",
     429: "RESOURCE_EXHAUSTED",
     500: "INTERNAL",
+    503: "UNAVAILABLE",
 }
 _ERROR_HEADERS = {401: {"WWW-Authenticate": 'Bearer realm="tonegate"'}, 429: {"Retry-After": "1"}}
 
@@ -48,9 +49,9 @@ def json_response(
     return Response(json.dumps(content, separators=(",", ":")), code, headers, JSON)
 
 
-def parse(body: bytes, shape: type[Body]) -> Body:
+def parse(body: bytes, shape: type[Body], decode: Callable[[bytes], Any] = json.loads) -> Body:
     try:
-        return shape.model_validate(json.loads(body))
+        return shape.model_validate(decode(body))
     except ValidationError as error:
         raise invalid(error.errors()[0]) from None
     except (ValueError, RecursionError) as error:

@@ -1,7 +1,10 @@
 """Perspective's request, and its errors. The messages are the protocol's own strings."""
 
+import json
+from contextlib import suppress
 from typing import Any, Literal
 
+import pyjson5
 from pydantic import BaseModel, ConfigDict, model_validator
 from pydantic.alias_generators import to_camel
 
@@ -27,7 +30,7 @@ class _Message(BaseModel):
 
 class Comment(_Message):
     text: str = ""
-    type: Literal["TEXT_TYPE_UNSPECIFIED", "PLAIN_TEXT"] = "PLAIN_TEXT"
+    type: Literal["TEXT_TYPE_UNSPECIFIED", "PLAIN_TEXT", "HTML"] = "PLAIN_TEXT"
 
 
 class AttributeOptions(_Message):
@@ -35,14 +38,35 @@ class AttributeOptions(_Message):
     score_threshold: float = 0.0
 
 
-class SuggestRequest(_Message):
+class _Score(_Message):
+    value: float = 0.0
+
+
+class _AttributeScores(_Message):
+    summary_score: _Score | None = None
+
+
+class _Request(_Message):
+    comment: Comment = Comment()
+    # Google takes a lone value where a list is due, and clients rely on it.
+    languages: list[str] | str = []
     client_token: str = ""
+    do_not_store: bool = False
+
+    @property
+    def named_languages(self) -> list[str]:
+        named = [self.languages] if isinstance(self.languages, str) else self.languages
+        return [language for language in named if language]
 
     def echo(self) -> dict[str, Any]:
         return {"clientToken": self.client_token} if self.client_token else {}
 
 
-class AnalyzeRequest(SuggestRequest):
+class SuggestRequest(_Request):
+    attribute_scores: dict[str, _AttributeScores] = {}
+
+
+class AnalyzeRequest(_Request):
     model_config = ConfigDict(
         json_schema_extra={
             "examples": [
@@ -51,39 +75,31 @@ class AnalyzeRequest(SuggestRequest):
         }
     )
 
-    comment: Comment = Comment()
     requested_attributes: dict[str, AttributeOptions] = {}
-    # Google takes a lone value where a list is due, and clients rely on it.
-    languages: list[str] | str = []
     span_annotations: bool = False
     drop_unsupported_attributes: bool = False
-
-    @property
-    def named_languages(self) -> list[str]:
-        named = [self.languages] if isinstance(self.languages, str) else self.languages
-        return [language for language in named if language]
 
 
 def read(body: bytes, shape: type[Body]) -> Body:
     try:
-        return parse(body, shape)
+        return parse(body, shape, _decode)
     except ApiError as error:
         raise refusal("INVALID_REQUEST", str(error)) from None
 
 
-def refusal(error_type: str, message: str, **more: Any) -> ApiError:
-    return ApiError(400, message, {"@type": _ERROR_TYPE, "errorType": error_type, **more})
+def refusal(error_type: str, message: str) -> ApiError:
+    return ApiError(400, message, {"@type": _ERROR_TYPE, "errorType": error_type})
 
 
 def empty_comment() -> ApiError:
     return refusal("COMMENT_EMPTY", "Comment must be non-empty.")
 
 
-def unsupported_language(attribute: str, named: list[str], detected: str) -> ApiError:
-    field = "requestedLanguages" if named else "detectedLanguages"
-    languages = named or [detected]
-    return refusal(
-        "LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE",
-        f"Attribute {attribute} does not support request languages: {','.join(languages)}",
-        languageNotSupportedByAttributeError={"attribute": attribute, field: languages},
-    )
+def _decode(body: bytes) -> Any:
+    """Google's quick start leaves the quotes off its keys, and clients copied it."""
+    try:
+        return json.loads(body)
+    except ValueError as error:
+        with suppress(pyjson5.Json5Exception):
+            return pyjson5.decode_utf8(body)
+        raise error

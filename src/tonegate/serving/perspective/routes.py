@@ -4,10 +4,12 @@ import asyncio
 
 from fastapi import FastAPI, Request, Response
 
+from tonegate.feedback.store import FeedbackStore
 from tonegate.serving import access
-from tonegate.serving.perspective import batch, discovery, language, protocol
+from tonegate.serving.perspective import batch, discovery, protocol
 from tonegate.serving.perspective.analyze import analyze
 from tonegate.serving.perspective.attributes import Attributes
+from tonegate.serving.perspective.suggest import suggest
 from tonegate.serving.wire import ApiError, documented_body, json_response
 
 _ANALYZE = f"/{discovery.VERSION}/comments:analyze"
@@ -17,16 +19,15 @@ _CALLS_AT_ONCE = 8
 _BATCH_BODY = {"content": {"multipart/mixed": {"schema": {"type": "string"}}}}
 
 
-def add_routes(app: FastAPI, attributes: Attributes, api_key: str | None) -> None:
-    # Loaded now, or the first call would hold up every other request.
-    language.identifier()
-
+def add_routes(
+    app: FastAPI, attributes: Attributes, store: FeedbackStore, api_key: str | None
+) -> None:
     async def answer(path: str, body: bytes) -> Response:
         try:
             if path == _ANALYZE:
                 return await analyze(body, attributes)
             if path == _SUGGEST:
-                return json_response(protocol.read(body, protocol.SuggestRequest).echo())
+                return await suggest(body, attributes, store)
             raise ApiError(404, f"A batch can hold only POST {_ANALYZE} and POST {_SUGGEST}.")
         except ApiError as error:
             return error.response()
@@ -42,7 +43,7 @@ def add_routes(app: FastAPI, attributes: Attributes, api_key: str | None) -> Non
         _SUGGEST, tags=["Perspective"], openapi_extra=documented_body(protocol.SuggestRequest)
     )
     async def suggest_score(request: Request) -> Response:
-        """Acknowledged, so that clients which send feedback go on working. Nothing is kept."""
+        """Stores a moderator's scores as a decision, for the next run to learn."""
         return await answer(_SUGGEST, await request.body())
 
     @app.post("/batch", tags=["Perspective"], openapi_extra={"requestBody": _BATCH_BODY})

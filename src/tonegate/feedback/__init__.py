@@ -1,0 +1,1 @@
+"""Moderators' decisions and captured comments: written by serving, read by the pipeline."""
