@@ -1,6 +1,6 @@
 # The one definition of the stage graph. Prefect reads it too.
 # Each stage depends on its own file in data/work/settings, which holds the settings that it uses,
-# and on the code that can change its output.
+# and on every folder of code that it imports.
 stages:
   settings:
     cmd:
@@ -19,7 +19,13 @@ stages:
       cmd: python -m tonegate.pipeline ingest ${key}
       deps:
         - data/work/settings/${key}/ingest.json
+        - ${code}/__init__.py
+        - ${code}/common
+        - ${code}/danmaku
+        - ${code}/loading
         - ${code}/pipeline/prepare
+        - ${code}/pipeline/settings
+        - ${code}/runtime
         - ${code}/tables
       outs:
         - data/work/${key}/ingested
@@ -31,7 +37,11 @@ stages:
       deps:
         - data/work/settings/${key}/validate.json
         - data/work/${key}/ingested
+        - ${code}/common
         - ${code}/pipeline/prepare
+        - ${code}/pipeline/settings
+        - ${code}/runtime
+        - ${code}/tables
       outs:
         - data/work/${key}/validated.json
         - reports/data_docs/${key}
@@ -44,8 +54,11 @@ stages:
         - data/work/settings/${key}/clean.json
         - data/work/${key}/ingested
         - data/work/${key}/validated.json
+        - ${code}/common
         - ${code}/pipeline/prepare
+        - ${code}/pipeline/settings
         - ${code}/runtime
+        - ${code}/tables
       outs:
         - data/work/${key}/cleaned
 
@@ -56,20 +69,23 @@ stages:
       deps:
         - data/work/settings/${key}/split.json
         - data/work/${key}/cleaned
+        - ${code}/common
         - ${code}/pipeline/prepare
+        - ${code}/pipeline/settings
+        - ${code}/runtime
+        - ${code}/tables
       outs:
-        - data/work/${key}/split/rows.parquet
-        - data/work/${key}/split/ledger.json
+        - data/work/${key}/split
+        - data/work/${key}/fitted.parquet
 
   await_teacher:
     foreach: ${waits_for}
     do:
-      cmd: python -m tonegate.pipeline await_teacher ${key}
+      cmd: python -m tonegate.pipeline.features.await_teacher models/${item}/bundle.json data/work/awaited/${key}/bundle.json
       deps:
         - models/${item}
-        - ${code}/pipeline/features
       outs:
-        - data/work/${key}/split/teacher.json
+        - data/work/awaited/${key}/bundle.json
 
   vectors:
     foreach: ${tasks}
@@ -77,10 +93,15 @@ stages:
       cmd: python -m tonegate.pipeline vectors ${key}
       deps:
         - data/work/settings/${key}/vectors.json
-        - data/work/${key}/split/rows.parquet
+        - data/work/${key}/fitted.parquet
+        - ${code}/common
+        - ${code}/loading
         - ${code}/pipeline/features
+        - ${code}/pipeline/networks
         - ${code}/pipeline/prepare
+        - ${code}/pipeline/settings
         - ${code}/runtime
+        - ${code}/tables
       outs:
         - data/work/${key}/vectors
 
@@ -90,12 +111,17 @@ stages:
       cmd: python -m tonegate.pipeline features ${key}
       deps:
         - data/work/settings/${key}/features.json
-        # The whole folder, so that a student waits for await_teacher.
-        - data/work/${key}/split
+        - data/work/awaited/${key}
+        - data/work/${key}/fitted.parquet
         - data/work/${key}/vectors
+        - ${code}/common
+        - ${code}/loading
         - ${code}/pipeline/features
         - ${code}/pipeline/networks
+        - ${code}/pipeline/prepare
+        - ${code}/pipeline/settings
         - ${code}/runtime
+        - ${code}/tables
       outs:
         - data/work/${key}/features
 
@@ -107,7 +133,11 @@ stages:
         - data/work/settings/${key}/smote.json
         - data/work/${key}/features
         - data/work/${key}/vectors
+        - ${code}/common
         - ${code}/pipeline/features
+        - ${code}/pipeline/settings
+        - ${code}/runtime
+        - ${code}/tables
       outs:
         - data/work/${key}/smote.parquet
 
@@ -117,18 +147,62 @@ stages:
       cmd: python -m tonegate.pipeline train ${key}
       deps:
         - data/work/settings/${key}/train.json
-        - data/work/${key}/split/ledger.json
         - data/work/${key}/vectors
         - data/work/${key}/features
         - data/work/${key}/smote.parquet
-        - ${code}/evaluation
+        - ${code}/common
+        - ${code}/loading
         - ${code}/pipeline/features
         - ${code}/pipeline/networks
-        - ${code}/runtime
+        - ${code}/pipeline/prepare
+        - ${code}/pipeline/settings
         - ${code}/pipeline/training
+        - ${code}/runtime
+        - ${code}/tables
+      outs:
+        - data/work/${key}/weights
+        - data/work/${key}/history.json
+
+  export:
+    foreach: ${tasks}
+    do:
+      cmd: python -m tonegate.pipeline export ${key}
+      deps:
+        - data/work/settings/${key}/export.json
+        - data/work/${key}/fitted.parquet
+        - data/work/${key}/vectors
+        - data/work/${key}/weights
+        - ${code}/common
+        - ${code}/pipeline/export
+        - ${code}/pipeline/networks
+        - ${code}/pipeline/prepare
+        - ${code}/pipeline/settings
+        - ${code}/runtime
+        - ${code}/tables
+      outs:
+        - data/work/${key}/exported
+
+  decide:
+    foreach: ${tasks}
+    do:
+      cmd: python -m tonegate.pipeline decide ${key}
+      deps:
+        - data/work/settings/${key}/decide.json
+        - data/work/${key}/fitted.parquet
+        - data/work/${key}/split
+        - data/work/${key}/history.json
+        - data/work/${key}/exported
+        - ${code}/common
+        - ${code}/evaluation
+        - ${code}/loading
+        - ${code}/pipeline/evaluation
+        - ${code}/pipeline/features
+        - ${code}/pipeline/prepare
+        - ${code}/pipeline/settings
+        - ${code}/runtime
+        - ${code}/tables
       outs:
         - models/${key}
-        - data/work/${key}/history.json
 
   evaluate:
     foreach: ${tasks}
@@ -136,13 +210,16 @@ stages:
       cmd: python -m tonegate.pipeline evaluate ${key}
       deps:
         - data/work/settings/${key}/evaluate.json
-        - data/work/${key}/split/rows.parquet
-        - data/work/${key}/split/ledger.json
+        - data/work/${key}/split
         - data/work/${key}/history.json
         - models/${key}
+        - ${code}/common
         - ${code}/evaluation
+        - ${code}/pipeline/evaluation
         - ${code}/pipeline/prepare
+        - ${code}/pipeline/settings
         - ${code}/runtime
+        - ${code}/tables
       outs:
         - reports/${key}/details.json
         - reports/${key}/report.html
@@ -173,7 +250,7 @@ stages:
       cmd: python -m tonegate.pipeline register ${key}
       always_changed: true
       deps:
-        - data/work/${key}/split/rows.parquet
+        - data/work/${key}/split
         - models/${key}
         - reports/${key}/details.json
         - reports/${key}/metrics.json

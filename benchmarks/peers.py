@@ -25,7 +25,8 @@ from tonegate.evaluation.scores import SCORES, one_a_group, score_matrix, with_s
 from tonegate.pipeline.features.hub import checkpoint_folder
 from tonegate.pipeline.features.teachers import teacher_logits
 from tonegate.pipeline.prepare.rows import read_rows
-from tonegate.pipeline.settings.task import Teacher, load_params
+from tonegate.pipeline.settings.task import load_params
+from tonegate.pipeline.settings.teaching import Teacher
 from tonegate.tables.labelled import label_columns, label_matrix
 
 DETOXIFY = "unitary/toxic-bert"

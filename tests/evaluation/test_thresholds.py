@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import f1_score, precision_recall_curve
 
-from tonegate.evaluation.settings import Decisions, Threshold
+from tonegate.common.judging import Decisions, Threshold
 from tonegate.evaluation.thresholds import choose_decisions, choose_threshold
 
 generator = np.random.default_rng(0)

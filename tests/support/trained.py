@@ -6,9 +6,9 @@ from support.bundles import keyword_bundle
 
 from tonegate.common.files import write_json
 from tonegate.common.workspace import TaskPaths
-from tonegate.pipeline.prepare.keys import hash_texts
 from tonegate.pipeline.prepare.rows import write_rows
 from tonegate.pipeline.settings.task import Params
+from tonegate.runtime.normalise import hash_texts
 
 KEYWORDS = {"toxic": ["idiot", "moron", "kill"], "threat": ["kill"]}
 
@@ -28,7 +28,7 @@ def make_rows(texts, labels, source="forum", role="split", part="test", **column
     hashes = hash_texts(texts)
     return pd.DataFrame(
         {"source": source, "role": role, "file": f"{source}.csv", "row": range(2, len(texts) + 2)}
-        | {"text": texts, "key": hashes, "form": hashes, "part": part}
+        | {"text": texts, "key": hashes, "text_id": hashes, "part": part}
         | {f"label_{label}": np.array(values, np.float32) for label, values in labels.items()}
         | columns
     )

@@ -7,11 +7,22 @@ import pandas as pd
 import yaml
 
 from tonegate.pipeline.__main__ import run_stage
+from tonegate.pipeline.settings.networks import OPTIONS
 
 FILLER = ["you", "are", "a", "the", "this", "is", "thanks", "good", "edit", "page", "source"]
-TO_BUNDLE = ["ingest", "clean", "split", "vectors", "features", "smote", "train"]
+TO_BUNDLE = [
+    "ingest",
+    "clean",
+    "split",
+    "vectors",
+    "features",
+    "smote",
+    "train",
+    "export",
+    "decide",
+]
 RATES = {"learning_rate": 0.01, "table_learning_rate": 0.005, "encoder_learning_rate": 0.003}
-TRAIN = {"epochs": 8, "patience": 8, "batch_size": 16, **RATES}
+TRAIN = {"epochs": 8, "patience": 8, "min_steps": 60, "batch_size": 16, **RATES}
 SMALL = {
     "cogate_lstm": {"dimension": 16, "lstm_units": 8, "character_units": 4},
     "albert_crnn": {"filters": 16, "gru_units": 16, "dense_units": 16, "dropout": 0.1},
@@ -38,6 +49,11 @@ def toy_rows(count=400, seed=0):
 
 
 def toy_task(encoder, network="gated_cnn", architecture=(), train=(), **settings):
+    """Only with the settings that `network` can use, since the others are refused."""
+    options = OPTIONS[network](**SMALL[network] | dict(architecture))
+    train = {} if options.is_classical else TRAIN | dict(train)
+    if not getattr(options, "fine_tune", 0):
+        train.pop("encoder_learning_rate", None)
     return {
         "labels": ["toxic", "threat"],
         "sources": {"toy": {"path": "./toy.csv"}},
@@ -46,9 +62,9 @@ def toy_task(encoder, network="gated_cnn", architecture=(), train=(), **settings
         "encoder": str(encoder),
         "window": 32,
         "split": {"validation_share": 0.25},
-        "vectors": {"dimension": 32, "epochs": 1},
+        "vectors": {"dimension": 32, "epochs": 1} if options.word_vectors else {},
         "smote": {"ratio": 0.5},
-        "train": TRAIN | dict(train),
+        "train": train,
     } | settings
 
 

@@ -16,11 +16,12 @@ STAGES = {
     "validate": "prepare.validate",
     "clean": "prepare.clean",
     "split": "prepare.split",
-    "await_teacher": "features.await_teacher",
     "vectors": "features.vectors",
     "features": "features.stage",
     "smote": "features.smote",
     "train": "training.stage",
+    "export": "export.stage",
+    "decide": "evaluation.decide",
     "evaluate": "evaluation.stage",
     "register": "registry.stage",
     # Only in a study's own workspace, in place of the last two.
@@ -40,6 +41,11 @@ class TaskPaths:
         return LABELS / self.task
 
     @property
+    def reference(self) -> Path:
+        """Labelled comments that were picked at random, and so may judge a model."""
+        return self.labels / "reference"
+
+    @property
     def ingested(self) -> Path:
         return WORK / self.task / "ingested"
 
@@ -54,6 +60,16 @@ class TaskPaths:
     @property
     def split(self) -> Path:
         return WORK / self.task / "split"
+
+    @property
+    def fitted(self) -> Path:
+        """Only what fitting reads of the split, so that a new test source changes nothing here."""
+        return WORK / self.task / "fitted.parquet"
+
+    @property
+    def awaited(self) -> Path:
+        """The manifests of its teacher tasks, which give DVC the edges from those to this one."""
+        return WORK / "awaited" / self.task
 
     @property
     def vectors(self) -> Path:
@@ -71,6 +87,15 @@ class TaskPaths:
     def checkpoints(self) -> Path:
         """No stage's output, so that DVC leaves it for the run that resumes."""
         return WORK / self.task / "checkpoints"
+
+    @property
+    def weights(self) -> Path:
+        return WORK / self.task / "weights"
+
+    @property
+    def exported(self) -> Path:
+        """A bundle that has its graph, but no calibration or thresholds yet."""
+        return WORK / self.task / "exported"
 
     @property
     def history(self) -> Path:

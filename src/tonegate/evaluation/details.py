@@ -10,12 +10,12 @@ from typing import TypedDict
 import numpy as np
 import pandas as pd
 
+from tonegate.common.judging import Decisions, Evaluation
 from tonegate.evaluation.behaviour import Passes
 from tonegate.evaluation.bootstrap import Estimate, share_estimate
 from tonegate.evaluation.figures import Figures, Outcomes, figures
 from tonegate.evaluation.metrics import Array, mean_of_known, roc_auc
 from tonegate.evaluation.scores import one_a_group, score_matrix
-from tonegate.evaluation.settings import Decisions, Evaluation
 from tonegate.evaluation.thresholds import choose_threshold
 from tonegate.runtime.classifier import Classifier
 from tonegate.tables.labelled import label_matrix

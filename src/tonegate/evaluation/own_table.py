@@ -5,11 +5,11 @@ from pathlib import Path
 import pandas as pd
 
 from tonegate.common.files import name_as_text
+from tonegate.common.judging import Evaluation
 from tonegate.evaluation.behaviour import check_behaviour, passes_by_kind
 from tonegate.evaluation.details import Assessor, Details
 from tonegate.evaluation.report import write_report
 from tonegate.evaluation.scores import with_scores
-from tonegate.evaluation.settings import Evaluation
 from tonegate.runtime.classifier import Classifier
 from tonegate.runtime.errors import TonegateError
 from tonegate.tables.label_columns import LabelColumns

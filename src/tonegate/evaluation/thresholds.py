@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from tonegate.common.judging import Decisions, Threshold
 from tonegate.evaluation.metrics import Array, sweep
-from tonegate.evaluation.settings import Decisions, Threshold
 from tonegate.runtime.bundle import Kind
 from tonegate.runtime.policy import NEVER
 

@@ -11,7 +11,7 @@ from tokenizers import Tokenizer
 from .errors import TonegateError
 from .windows import Windower
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "bundle.json"
 GRAPH = "model.onnx"
 TOKENIZER = "tokenizer.json"
@@ -40,6 +40,11 @@ class Manifest:
     lineage: dict[str, Any] = field(default_factory=dict)
     checksums: dict[str, str] = field(default_factory=dict)
     format_version: int = FORMAT_VERSION
+
+    @property
+    def languages(self) -> list[str]:
+        """Those that it was trained for, or has earned on a test set."""
+        return list(self.lineage.get("languages", [self.language]))
 
     @property
     def digest(self) -> str:

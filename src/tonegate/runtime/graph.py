@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import bundle
+from .cores import usable_cores
 from .windows import Windower, length_batches
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -38,7 +39,7 @@ class Graph:
 
     def logits(self, texts: Sequence[str]) -> Scores:
         """Before calibration: a row a text, a column a label. Blank texts get NaN."""
-        cores = _cores() if len(texts) >= 2 * _SMALLEST_CHUNK else 1
+        cores = usable_cores() if len(texts) >= 2 * _SMALLEST_CHUNK else 1
         if cores == 1 and len(texts) <= _CHUNK_TEXTS:
             return self._chunk_logits(texts)
         size = min(_CHUNK_TEXTS, max(_SMALLEST_CHUNK, -(-len(texts) // cores)))
@@ -69,7 +70,3 @@ def pool_windows(
             logits = (np.add.reduceat(logits, firsts) / counts[:, None]).astype(np.float32)
     pooled[owners] = logits
     return pooled
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -9,6 +9,8 @@ class LabelColumns(Section):
     label_column: str | None = None
     # A value of `label_column`, to the task's label that it means; null means none of them.
     label_map: dict[str | int, str | None] = {}
+    # A label, to the column that holds it where that has another name.
+    columns: dict[str, str] = {}
     # The labels that this source says anything about; the others are unknown, not false.
     labels: list[str] | None = None
     # Columns by which the report breaks down this source's scores.

@@ -1,8 +1,9 @@
-"""Cells that name or tick labels, to 1, 0, or NaN for unknown."""
+"""Cells that name or tick labels, to values from 0 to 1, or NaN for unknown."""
 
 import re
 import unicodedata
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -30,10 +31,11 @@ def label_values(
 
     With `partial`, a label that has no column is unknown.
     """
-    known = source.labels or list(labels)
-    own = {label: find_column(table.columns, label) for label in known}
+    known = list(labels) if source.labels is None else source.labels
+    headers = {label: source.columns.get(label, label) for label in known}
+    own = {label: find_column(table.columns, header) for label, header in headers.items()}
     named = source.label_column
-    if named is None and not any(own.values()):
+    if named is None and known and not source.columns and not any(own.values()):
         named = find_column(table.columns, "label") or find_column(table.columns, "labels")
         if named is None:
             raise TonegateError(
@@ -50,13 +52,17 @@ def label_values(
         parsed = [_named(cell, meanings, labels) for cell in distinct]
         values = np.array(parsed, np.float32).reshape(-1, len(labels))[codes]
         faults = _note(faults, cells, values[:, 0] == BAD)
+        if source.labels is None and (mapped := set(filter(None, source.label_map.values()))):
+            # {hateful: toxic} says nothing about threats, unless some cell names them.
+            named_in_cells = compress(labels, (values == 1).any(axis=0))
+            known = [*mapped, *named_in_cells]
         if kind == "multi_label":
             values[:, [label not in known for label in labels]] = np.nan
     else:
         for label in known:
-            if own[label] or not partial:
-                cells = table[require_column(table.columns, label)]
-                ticks = cells.map({cell: _TICKS.get(_key(cell), BAD) for cell in cells.unique()})
+            if own[label] or label in source.columns or not (partial or source.columns):
+                cells = table[require_column(table.columns, headers[label])]
+                ticks = cells.map({cell: _tick(cell, kind) for cell in cells.unique()})
                 values[:, labels.index(label)] = ticks
                 faults = _note(faults, cells, ticks.to_numpy() == BAD)
     if kind == "multi_class":
@@ -65,6 +71,16 @@ def label_values(
         values = np.where(chosen == 1, values == 1, np.nan).astype(np.float32)
     values[(faults != "").to_numpy()] = np.nan
     return values, faults
+
+
+def _tick(cell: str, kind: Kind) -> float:
+    """Yes, no, a blank, or a share of raters such as 0.67, 0,67 or 67%."""
+    if (key := _key(cell)) in _TICKS:
+        return _TICKS[key]
+    share = re.fullmatch(r"(0?[.,]\d+(?:e-\d+)?)|(100|\d\d?(?:[.,]\d+)?) ?%", cell.strip())
+    if not share or kind == "multi_class":
+        return BAD
+    return float((share[1] or share[2]).replace(",", ".")) / (100 if share[2] else 1)
 
 
 def _key(cell: object) -> str:

@@ -31,6 +31,7 @@ def read_labelled(
         )
     if len(bad := rows[rows[FAULT] != ""]):
         raise TonegateError(describe_faults(bad, labels))
+    rows[label_columns(labels)] = by_majority(rows[label_columns(labels)])
     return rows[has_label(rows)].drop(columns=FAULT).reset_index(drop=True)
 
 
@@ -51,6 +52,11 @@ def label_matrix(rows: pd.DataFrame, labels: Sequence[str]) -> NDArray[np.float3
     return np.array(rows[label_columns(labels)], np.float32)
 
 
+def by_majority(values: pd.DataFrame) -> pd.DataFrame:
+    """Scores are measured against yes or no, so a share of raters counts as yes from a half."""
+    return (values >= 0.5).astype("float32").where(values.notna())
+
+
 def has_label(rows: pd.DataFrame) -> "pd.Series[bool]":
     return rows.filter(regex="^label_").notna().any(axis=1)
 
@@ -58,7 +64,7 @@ def has_label(rows: pd.DataFrame) -> "pd.Series[bool]":
 def describe_faults(bad: pd.DataFrame, labels: list[str]) -> str:
     return (
         f"{describe_rows(bad, 'label values')}: {bad[FAULT].iloc[0]}. A label's own column takes "
-        f"1, 0 or a blank; a column of names takes {', '.join(labels)} or none. "
+        f"1, 0, a share or a blank; a column of names takes {', '.join(labels)} or none. "
         "Correct the cells, or say what they mean: label_map for a source, --map for `evaluate`."
     )
 

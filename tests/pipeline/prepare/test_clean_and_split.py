@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tonegate.pipeline.prepare.clean import clean_rows
 from tonegate.pipeline.prepare.keys import near_duplicate_form, near_duplicate_keys
 from tonegate.pipeline.prepare.split import split_rows
-from tonegate.pipeline.settings.task import Split, Task
+from tonegate.pipeline.settings.task import Task
 
 NAN = np.nan
 
@@ -21,10 +21,15 @@ def prepared(records, kind="multi_label", split=False, **settings):
     rows = rows.astype({"label_a": "float32", "label_b": "float32"})
     ledger = {"sources": {n: {"read": c, "dropped": {}} for n, c in Counter(rows["role"]).items()}}
     task = Task(
-        name="t", labels=["a", "b"], kind=kind, sources={"s": {"path": "s"}}, network="gated_cnn"
+        name="t",
+        labels=["a", "b"],
+        kind=kind,
+        sources={name: {"path": name} for name in ("split", "train")},
+        network="gated_cnn",
+        split=settings,
     )
     rows = clean_rows(rows, task, ledger)
-    rows = split_rows(rows, Split(**settings), ledger) if split else rows
+    rows = split_rows(rows, task, ledger) if split else rows
     for name, entry in ledger["sources"].items():
         assert entry["read"] - sum(entry["dropped"].values()) == (rows["source"] == name).sum()
     return rows, ledger["sources"]
@@ -54,12 +59,28 @@ def test_classes_take_the_majority():
 
 
 def test_the_newest_correction_wins_and_keeps_what_it_leaves_blank():
-    records = [("split", "x", 0, 1)] * 3 + [
-        ("correction", "x", 0, NAN),
-        ("correction", "x", 1, NAN),
+    records = [("train", "x", 0, 1), ("correction", "x", 0, NAN), ("correction", "x", 1, NAN)]
+    rows, _ = prepared(records, split=True)
+    assert rows[["role", "label_a", "label_b"]].fillna(-1).to_numpy().tolist() == [
+        ["train", -1, 1],
+        ["correction", 1, -1],
     ]
-    rows, _ = prepared(records)
-    assert labels_by_text(rows) == {"x": [1, 1]} and rows["role"].tolist() == ["correction"]
+
+
+def test_corrections_train_and_mend_test_rows_but_never_judge():
+    before, _ = prepared(MANY, split=True)
+    tested = set(before.query("part == 'test'")["text"])
+    rows, _ = prepared([*MANY, *(("correction", text, 1, NAN) for _, text, *_ in MANY)], split=True)
+    corrections, test = rows.query("role == 'correction'"), rows.query("part == 'test'")
+    assert set(corrections["part"]) == {"train"}
+    assert set(corrections["text"]) == set(before["text"]) - tested and set(test["text"]) == tested
+    assert (test["label_a"] == 1).all() and test["mended"].equals(test["unmended_a"] == 0)
+
+
+def test_shares_of_raters_train_as_they_are_and_judge_by_majority():
+    records = [("train", "x", 0.2, 0), ("train", "x", 0.6, 0), ("test", "y", 0.5, 0.4)]
+    rows, _ = prepared(records, split=True)
+    assert labels_by_text(rows) == {"x": [pytest.approx(0.4), 0], "y": [1, 0]}
 
 
 @pytest.mark.parametrize(
@@ -74,6 +95,10 @@ def test_the_newest_correction_wins_and_keeps_what_it_leaves_blank():
             True,
         ),
         ("😭", "😂", False),
+        ("काम", "कम", False),
+        ("काम", "कीमा", False),
+        ("İyi ￣▽￣", "iyi", True),
+        ("好❤️", "好", True),
         ("666", "111", False),
         ("好看", "不好看", False),
     ],
@@ -129,7 +154,9 @@ def test_a_correction_outranks_a_row_that_differs_only_in_its_link():
         for role in ("train", "correction")
     ]
     rows, _ = prepared([(role, text, role == "train", 0) for role, text in links], split=True)
-    assert set(rows["role"]) == {"correction"} and not rows["label_a"].any()
+    assert rows.dropna(subset="label_a")[["role", "label_a"]].to_numpy().tolist() == [
+        ["correction", 0]
+    ]
 
 
 MANY = [("split", f"text {chr(0x4E00 + number)}", number % 2, 0) for number in range(300)]

@@ -7,12 +7,13 @@ from support.table_commands import one_task, write
 
 from tonegate.common.workspace import TaskPaths
 from tonegate.pipeline.prepare.formats import FORMATS
-from tonegate.pipeline.prepare.ingest import ingest
+from tonegate.pipeline.prepare.ingest import ingest, read_source_file
 from tonegate.pipeline.prepare.locate import task_files
 from tonegate.pipeline.prepare.rows import read_ledger, read_rows
-from tonegate.pipeline.settings.task import Source, load_params
+from tonegate.pipeline.settings.task import load_params
+from tonegate.pipeline.settings.teaching import Source
 from tonegate.runtime.errors import TonegateError
-from tonegate.tables.labelled import read_labelled, read_source_file
+from tonegate.tables.labelled import read_labelled
 
 LABELS = ["toxic", "threat"]
 TABLE = "text,toxic,threat\nhello,0,0\n"
@@ -44,7 +45,8 @@ def values(rows):
 def test_every_format_gives_the_same_rows(name):
     role = "unlabelled" if name == "danmaku" else "split"
     source = Source(path="", format=name, role=role)
-    rows = read_source_file(write(*EXAMPLES[name]), source, LABELS, "multi_label")
+    task = one_task({"main": {"path": "a.csv"}})[0]
+    rows = read_source_file(write(*EXAMPLES[name]), source, task, partial=False)
     assert [text.split() for text in rows["text"]] == [["a", "b"]]
     assert values(rows) == [[UNKNOWN if role == "unlabelled" else 1, UNKNOWN]]
 

@@ -23,8 +23,7 @@ TASK = {"labels": ["spam"], "sources": {"own": {"path": "own.csv"}}, "network": 
         ({"kind": "multi_class"}, "at least two labels"),
         ({"preset": "cogate"}, "the preset 'cogate' is not one of cogate-paper"),
         ({"preset": "cogate-paper"}, "needs network: cogate_lstm"),
-        ({"network": "tfidf_logistic", "base": "toxicity"}, "takes no teacher, base"),
-        ({"split": {"train_on": ["other"]}}, "train_on names no source: 'other'"),
+        ({"split": {"train_on": ["other"]}}, "'other' is not one of the sources"),
         ({"teacher": {"task": "big"}}, "add 't: big' to waits_for"),
     ],
 )

@@ -1,19 +1,20 @@
 import json
+from itertools import count
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
-from support.encoders import tiny_bert, tiny_wordpiece_albert
+from support.encoders import tiny_wordpiece_albert
 from support.training import RATES, SMALL, TO_BUNDLE, run_task, toy_rows, toy_task
-from transformers import BertForSequenceClassification
 
 import tonegate
+from tonegate.pipeline.export import tracing as export
 from tonegate.pipeline.features.bundle_weights import restore_network
 from tonegate.pipeline.features.snapshot import Snapshot
 from tonegate.pipeline.settings.networks import OPTIONS
-from tonegate.pipeline.training import export
+from tonegate.pipeline.training import loop
 from tonegate.pipeline.training.loop import Trainer
 from tonegate.pipeline.training.losses import focal_loss
 from tonegate.runtime.errors import TonegateError
@@ -34,7 +35,7 @@ def assert_consistent(folder):
     texts = [*PROBES, "a", "good edit " * 60]
     singly = np.concatenate([classifier.scores([text]) for text in texts])
     np.testing.assert_allclose(classifier.scores(texts), singly, atol=1e-4)
-    if not OPTIONS[classifier.manifest.network["name"]]().fitted_at_once:
+    if not OPTIONS[classifier.manifest.network["name"]]().is_classical:
         export.check_agreement(restore_network(folder), classifier, texts)
     return classifier
 
@@ -93,18 +94,19 @@ def test_multi_class_scores_sum_to_one(encoder):
 def test_a_resumed_run_equals_an_unbroken_one(encoder, monkeypatch, capsys):
     task = toy_task(encoder, train={"epochs": 3, "min_steps": 0})
     unbroken = tonegate.load(run_task(task)).manifest.digest
-    train_epoch = Trainer._train_epoch
+    real_loss, calls = Trainer.real_loss, count()
 
-    def die_in_third_epoch(self, epoch):
-        if epoch == 3:
+    def die_in_third_epoch(self, batch):
+        if next(calls) == 33:
             raise KeyboardInterrupt
-        return train_epoch(self, epoch)
+        return real_loss(self, batch)
 
+    monkeypatch.setattr(loop, "_CHECKPOINT_SECONDS", 0)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Trainer, "_train_epoch", die_in_third_epoch)
+        patch.setattr(Trainer, "real_loss", die_in_third_epoch)
         run_task(task, stages=["train"])
-    assert tonegate.load(run_task(task, stages=["train"])).manifest.digest == unbroken
-    assert "Resuming after epoch 2" in capsys.readouterr().out
+    assert tonegate.load(run_task(task, stages=TO_BUNDLE[6:])).manifest.digest == unbroken
+    assert "Resuming at step 5 of epoch 3" in capsys.readouterr().out
 
 
 def test_training_stops_when_validation_stalls(encoder):
@@ -123,24 +125,26 @@ def test_smote_pairs_are_rare_training_rows_and_reach_the_loss(encoder):
     snapshot = Snapshot.load(Path("data/work/toy/features"))
     both = np.concatenate([pairs["row"], pairs["neighbour"]])
     assert len(pairs) and (pairs["row"] != pairs["neighbour"]).all()
-    assert snapshot.labels[both, 1].all() and not snapshot.is_validation[both].any()
+    assert snapshot.targets[both, 1].all() and not snapshot.is_validation[both].any()
     pairs.assign(weight=1 - pairs["weight"]).to_parquet("data/work/toy/smote.parquet")
-    assert not np.allclose(tonegate.load(run_task(task, stages=["train"])).scores(PROBES), scores)
+    assert not np.allclose(
+        tonegate.load(run_task(task, stages=TO_BUNDLE[6:])).scores(PROBES), scores
+    )
 
 
 def test_a_label_too_thin_for_smote_is_named(encoder, capsys):
-    run_task(toy_task(encoder, smote={"ratio": 1, "neighbours": 50}), stages=TO_BUNDLE[:-1])
+    run_task(toy_task(encoder, smote={"ratio": 1, "neighbours": 50}), stages=TO_BUNDLE[:6])
     assert "No SMOTE for 'threat': it needs 51 training rows" in capsys.readouterr().out
 
 
 def test_new_rows_alone_are_encoded(encoder, capsys):
     task = toy_task(encoder, "albert_crnn", {"fine_tune": 0})
     run_task(task, stages=TO_BUNDLE[:5])
-    before = len(Snapshot.load(Path("data/work/toy/features")).labels)
+    before = len(Snapshot.load(Path("data/work/toy/features")).targets)
     pd.concat([toy_rows(), toy_rows(10, seed=1)]).to_csv("toy.csv", index=False)
     capsys.readouterr()
     run_task(task, stages=TO_BUNDLE[:5])
-    added = len(Snapshot.load(Path("data/work/toy/features")).labels) - before
+    added = len(Snapshot.load(Path("data/work/toy/features")).targets) - before
     assert added and f"encoder: {added} to compute" in capsys.readouterr().out
 
 
@@ -165,15 +169,6 @@ def test_a_student_learns_from_unlabelled_text(encoder):
     assert (classifier.scores(PROBES) > 0.5).tolist() == [[0, 0], [1, 0], [1, 1]]
 
 
-def test_a_hub_teacher_teaches_the_labels_that_it_shares(encoder, tmp_path):
-    names = {"id2label": {0: "spam", 1: "threat"}}
-    teacher = tiny_bert(tmp_path / "teacher", BertForSequenceClassification, **names)
-    run_task(toy_task(encoder, teacher={"hub": str(teacher)}), stages=TO_BUNDLE[:5])
-    snapshot = Snapshot.load(Path("data/work/toy/features"))
-    is_taught = ~np.isnan(snapshot.teacher)
-    assert (is_taught[:, 1] == ~snapshot.is_validation).all() and not is_taught[:, 0].any()
-
-
 def test_a_task_starts_from_an_int8_bundle(encoder, monkeypatch):
     monkeypatch.setattr(export, "_SMALLEST_QUANTISED", 500)
     base = run_task(toy_task(encoder, train={"int8_weights": True}), "base")
@@ -185,13 +180,20 @@ def test_a_task_starts_from_an_int8_bundle(encoder, monkeypatch):
         "train": QUICK | dict.fromkeys(RATES, 1e-9),
     }
     classifier = tonegate.load(run_task(toy_task("no encoder needed", **settings)))
-    assert classifier.predict(PROBES) == [[], ["removed"], ["removed"]]
+    assert classifier.predict(PROBES) == [
+        [],
+        ["removed", "toxic"],
+        ["removed", "toxic", "threat"],
+    ]
     with pytest.raises(TonegateError, match="set network: gated_cnn"):
-        run_task(toy_task(encoder, "cogate_lstm", **settings))
+        run_task(toy_task(encoder, "word2vec_cnn", vectors={}, **settings))
 
 
 def test_threshold_policies_and_the_review_band(encoder):
-    decisions = {"labels": {"toxic": {"share": 0.2}}, "review": {"toxic": {"recall": 0.99}}}
+    decisions = {
+        "labels": {"toxic": {"share": 0.2}, "threat": 0.99},
+        "review": {"toxic": {"recall": 0.99}},
+    }
     classifier = tonegate.load(run_task(toy_task(encoder, train=QUICK, decisions=decisions)))
     point = classifier.manifest.operating_points["toxic"]
     assert point["flagged_share"] == pytest.approx(0.2, abs=0.03) and point["review_share"] > 0.05
@@ -199,11 +201,12 @@ def test_threshold_policies_and_the_review_band(encoder):
     assert set(actions) == {"allow", "review", "block"}
 
 
-def test_focal_loss_matches_its_formula_and_skips_unknown_labels():
-    logits, targets = torch.tensor([[1.0, -2.0, 9.0]]), torch.tensor([[1.0, 0.0, torch.nan]])
+def test_focal_loss_matches_its_formula_and_weighs_each_cell():
+    logits, targets = torch.tensor([[1.0, -2.0, 9.0]]), torch.tensor([[1.0, 0.0, 0.0]])
     right = torch.sigmoid(torch.tensor([1.0, 2.0]))
-    expected = (-torch.tensor([3.0, 1.0]) * (1 - right) ** 2 * right.log()).sum()
-    loss = focal_loss(logits, targets, "multi_label", 2, torch.tensor([3.0, 5.0, 7.0]))
+    expected = (-torch.tensor([3.0, 0.5]) * (1 - right) ** 2 * right.log()).sum()
+    weights, rare = torch.tensor([[1, 0.5, 0]]), torch.tensor([3.0, 5.0, 7.0])
+    loss = focal_loss(logits, targets, weights, "multi_label", 2, rare)
     assert loss.item() == pytest.approx(expected.item())
 
 

@@ -15,11 +15,13 @@ from tonegate.common.files import replacing
 from tonegate.common.workspace import CRAWLS, TaskPaths
 from tonegate.danmaku.platforms import is_danmaku_file
 from tonegate.pipeline.prepare.ingest import read_source_file
-from tonegate.pipeline.prepare.keys import KEY_VERSION, hash_texts, near_duplicate_keys
-from tonegate.pipeline.prepare.locate import CORRECTIONS, STAMP, source_files, task_files
-from tonegate.pipeline.settings.task import Source, Task
+from tonegate.pipeline.prepare.keys import KEY_VERSION, near_duplicate_keys
+from tonegate.pipeline.prepare.locate import STAMP, source_files, task_files
+from tonegate.pipeline.settings.task import CORRECTIONS, REFERENCE, Task
+from tonegate.pipeline.settings.teaching import Source
 from tonegate.runtime.classifier import Classifier, Scores
 from tonegate.runtime.errors import TonegateError
+from tonegate.runtime.normalise import hash_texts
 from tonegate.tables.label_columns import LabelColumns
 from tonegate.tables.labelled import has_label, read_labelled
 from tonegate.tables.spreadsheet import (
@@ -90,7 +92,10 @@ def import_sheet(task: Task, sheet: Path, text_column: str | None) -> tuple[Path
 
 
 def _labelled_keys(task: Task, cache: Path) -> set[int]:
-    sources, keys = {**task.sources, CORRECTIONS: Source(path="")}, set()
+    sources, keys = (
+        {**task.sources, **dict.fromkeys((CORRECTIONS, REFERENCE), Source(path=""))},
+        set(),
+    )
     for name, paths in task_files(task)[1].items():
         for path in paths if sources[name].role != "unlabelled" else []:
             rows = read_source_file(path, sources[name], task, partial=True)

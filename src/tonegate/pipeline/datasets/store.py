@@ -10,7 +10,7 @@ from pathlib import Path
 from tonegate.common.files import replacing
 from tonegate.common.workspace import RAW
 from tonegate.pipeline.prepare.locate import source_files
-from tonegate.pipeline.settings.task import Source
+from tonegate.pipeline.settings.teaching import Source
 from tonegate.runtime.bundle import file_checksum
 from tonegate.runtime.errors import TonegateError, needs_extra
 

@@ -75,6 +75,8 @@ def _warnings(task: Task, manifest: Manifest) -> list[str]:
     warnings = []
     if manifest.lineage.get("sample"):
         warnings.append("Trained and scored on the model-written sample: a demonstration only.")
+    if missing := manifest.lineage.get("missing"):
+        warnings.append(f"Optional sources that had no file: {', '.join(missing)}.")
     for label, reached in manifest.operating_points.items():
         if missed := shortfall(task.decisions.labels.get(label, task.decisions.default), reached):
             warnings.append(f"{label}: {missed} on validation rows.")

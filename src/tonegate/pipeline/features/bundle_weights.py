@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from onnx.numpy_helper import to_array
 
-from tonegate.pipeline.networks.blueprint import Blueprint, Network, build_network
+from tonegate.pipeline.networks.blueprint import Blueprint, Network, build_network, load_weights
 from tonegate.runtime import bundle
 
 
@@ -31,6 +31,4 @@ def read_weights(folder: Path) -> dict[str, NDArray[Any]]:
 def restore_network(folder: Path) -> Network:
     network = build_network(Blueprint(**bundle.read_manifest(folder).network))
     weights = {name: torch.tensor(array) for name, array in read_weights(folder).items()}
-    # What the graph lacks is what the network never reads, such as an encoder's pooler.
-    network.load_state_dict(weights, strict=False)
-    return network.eval()
+    return load_weights(network, weights).eval()

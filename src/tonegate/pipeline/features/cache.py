@@ -18,6 +18,7 @@ from tqdm import tqdm
 
 from tonegate.common.cluster import ordered_map
 from tonegate.common.files import replacing
+from tonegate.runtime.bundle import file_checksum
 
 Rows = NDArray[np.float16]
 T = TypeVar("T")
@@ -31,11 +32,18 @@ def content_keys(contents: Iterable[bytes]) -> list[bytes]:
     return [hashlib.blake2b(content, digest_size=16).digest() for content in contents]
 
 
+def code_checksums(patterns: Sequence[str]) -> list[str]:
+    package = Path(__file__).parents[2]
+    return [file_checksum(path) for pattern in patterns for path in sorted(package.glob(pattern))]
+
+
 class FeatureCache:
-    def __init__(self, root: Path, recipe: object) -> None:
-        """`recipe` holds all that decides a value, besides its key: the encoder's revision, say."""
-        described = json.dumps(recipe, sort_keys=True).encode()
-        self._folder = root / hashlib.sha256(described).hexdigest()[:16]
+    def __init__(self, root: Path, recipe: object, code: Sequence[str] = ()) -> None:
+        """A value is decided by its key, by `recipe` (a revision and a precision, say), and by the
+        package's files that match the patterns in `code`. A change to any starts a new folder.
+        """
+        described = json.dumps([recipe, code_checksums(code)], sort_keys=True).encode()
+        self._folder = root / "features" / hashlib.sha256(described).hexdigest()[:16]
         self._folder.mkdir(parents=True, exist_ok=True)
         self._places: dict[bytes, tuple[str, int, int]] = {}
         # Each mapped shard holds a file descriptor, of which a process may have only 256.

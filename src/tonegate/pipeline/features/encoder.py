@@ -18,8 +18,18 @@ transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
 
 
-def load_encoder(name: str, dtype: torch.dtype = torch.float32) -> Any:
-    return AutoModel.from_pretrained(checkpoint_folder(name), dtype=dtype).eval()
+def load_encoder(
+    name: str, dtype: torch.dtype = torch.float32, kept: list[int] | None = None
+) -> Any:
+    """With `kept`, the token table has only those rows."""
+    # On a CPU, the fused attention kernel's backward pass takes as long as all the rest.
+    folder = checkpoint_folder(name)
+    encoder = AutoModel.from_pretrained(folder, dtype=dtype, attn_implementation="eager")
+    if kept is not None:
+        table = encoder.get_input_embeddings().weight[kept].detach()
+        encoder.set_input_embeddings(torch.nn.Embedding.from_pretrained(table, freeze=False))
+        encoder.config.vocab_size = len(kept)
+    return encoder.eval()
 
 
 def load_windower(task: Task) -> Windower:
@@ -33,6 +43,11 @@ def load_windower(task: Task) -> Windower:
     except (OSError, ValueError) as error:
         cause = str(error).partition("\n")[0]
         raise TonegateError(f"'{task.encoder}' is not a usable checkpoint: {cause}") from error
+    if len(pretrained) <= len(pretrained.all_special_ids):
+        raise TonegateError(
+            f"{folder} has no tokenizer, so every word would be unknown. Add the checkpoint's "
+            "tokenizer.json or vocab.txt, or delete the folder if it is a download."
+        )
     start, end, pad = pretrained.cls_token_id, pretrained.sep_token_id, pretrained.pad_token_id
     if None in (start, end, pad):
         raise TonegateError(f"'{task.encoder}' is no BERT-family encoder: it lacks a [CLS] token.")

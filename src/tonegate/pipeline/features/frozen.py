@@ -6,34 +6,39 @@ from functools import partial
 import torch
 
 from tonegate.pipeline.features.cache import FeatureCache, Rows, content_keys
-from tonegate.pipeline.features.device import BATCH_TOKENS, best_device, fast_dtype
+from tonegate.pipeline.features.device import BATCH_TOKENS, best_device, fast_dtype, precision
 from tonegate.pipeline.features.encoder import load_encoder
 from tonegate.pipeline.features.hub import checkpoint_revision
+from tonegate.pipeline.features.vocabulary import kept_tokens
 from tonegate.pipeline.networks.encoder import frozen_part
+from tonegate.pipeline.settings.networks import CachedPart
 from tonegate.pipeline.settings.task import Params, Task
 from tonegate.runtime.windows import Integers, Windower, Windows, length_batches
+
+_CODE = ["pipeline/features/frozen.py", "pipeline/*/encoder.py", "pipeline/networks/layers.py"]
 
 
 def frozen_features(
     windows: Windows, windower: Windower, task: Task, params: Params
 ) -> tuple[FeatureCache, list[bytes]]:
     """The filled cache, and each window's key in it."""
-    frozen, pad_id = task.architecture.frozen, windower.settings["pad_id"]
-    assert frozen is not None
-    recipe = {"encoder": checkpoint_revision(task.encoder), "frozen": frozen}
-    cache = FeatureCache(params.cache / "features", recipe)
+    part, pad_id = task.architecture.cached, windower.settings["pad_id"]
+    assert part is not None
+    kept = kept_tokens(task)
+    recipe = [checkpoint_revision(task.encoder), part, precision(), kept]
+    cache = FeatureCache(params.cache, recipe, _CODE)
     # Token ids are the text after all preprocessing, so they are the whole key.
     keys = content_keys(windows[index].tobytes() for index in range(len(windows)))
-    encoder = partial(_window_encoder, task.encoder, frozen, pad_id)
+    encoder = partial(_window_encoder, task.encoder, kept, part, pad_id)
     cache.fill(keys, partial(windower.pad, windows), encoder, "encoder", params.ray_address)
     return cache, keys
 
 
 def _window_encoder(
-    name: str, frozen: str | int, pad_id: int
+    name: str, kept: list[int] | None, part: CachedPart, pad_id: int
 ) -> Callable[[Integers], Sequence[Rows]]:
     device = best_device()
-    module = frozen_part(load_encoder(name, fast_dtype(device)), frozen, pad_id).to(device)
+    module = frozen_part(load_encoder(name, fast_dtype(device), kept), part, pad_id).to(device)
 
     @torch.inference_mode()
     def encode(ids: Integers) -> Sequence[Rows]:

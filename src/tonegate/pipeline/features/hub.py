@@ -8,6 +8,7 @@ from tonegate.runtime.bundle import file_checksum
 from tonegate.runtime.errors import TonegateError
 
 _SMALL_FILES = ["*.json", "*.txt", "*.model"]
+_TOKENIZER_FILES = ["tokenizer.json", "vocab.txt", "vocab.json", "spiece.model"]
 _WEIGHT_FILES = ["model*.safetensors", "pytorch_model*.bin"]
 
 
@@ -19,7 +20,7 @@ def checkpoint_folder(name: str) -> Path:
     from huggingface_hub import snapshot_download, try_to_load_from_cache
 
     config = try_to_load_from_cache(name, "config.json") if _is_hub_name(name) else None
-    if isinstance(config, str) and _weights(Path(config).parent):
+    if isinstance(config, str) and _is_whole(Path(config).parent):
         return Path(config).parent
     try:
         # Weights come last, since they mark the download as complete.
@@ -43,6 +44,11 @@ def checkpoint_revision(name: str) -> str:
         return folder.name
     checksums = [file_checksum(path) for path in sorted(folder.iterdir()) if path.is_file()]
     return hashlib.sha256("".join(checksums).encode()).hexdigest()[:40]
+
+
+def _is_whole(folder: Path) -> bool:
+    """Another program may have downloaded the weights alone."""
+    return bool(_weights(folder)) and any((folder / name).is_file() for name in _TOKENIZER_FILES)
 
 
 def _weights(folder: Path) -> list[Path]:

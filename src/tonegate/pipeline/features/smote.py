@@ -35,10 +35,11 @@ def smote(task: Task, params: Params) -> None:
 def choose_pairs(snapshot: Snapshot, table: NDArray[np.float16], task: Task) -> pd.DataFrame:
     """A synthetic example is (1 - weight) * row + weight * neighbour."""
     is_real = ~snapshot.is_validation & ~snapshot.is_copy
-    has_label = (snapshot.labels == 1) & is_real[:, None]
+    values = snapshot.targets[:, : len(task.labels)]
+    has_label = (values > 0.5) & is_real[:, None]
     counts = has_label.sum(axis=0)
     # A lone label is rare compared with the rows that lack it.
-    commonest = counts.max() if len(counts) > 1 else (snapshot.labels[is_real] == 0).sum()
+    commonest = counts.max() if len(counts) > 1 else (values[is_real] <= 0.5).sum()
     wanted = int(commonest * task.smote.ratio) if task.smote.enabled else 0
     pairs = [pd.DataFrame(columns=list(_COLUMNS)).astype(_COLUMNS)]
     for column in np.flatnonzero(counts < wanted):

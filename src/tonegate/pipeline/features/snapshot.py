@@ -13,9 +13,11 @@ from tonegate.runtime.windows import Integers, Windows
 
 @dataclass(frozen=True)
 class Snapshot:
-    # By example: training rows, then their copies, then validation rows.
-    labels: NDArray[np.float32]
-    teacher: NDArray[np.float32]
+    # By example: training rows, then their copies, then validation rows. The first three are
+    # (examples, labels), as in `cells.Targets`.
+    targets: NDArray[np.float32]
+    weights: NDArray[np.float32]
+    offsets: NDArray[np.float32]
     is_copy: NDArray[np.bool_]
     is_validation: NDArray[np.bool_]
     # By window.
@@ -38,11 +40,11 @@ class Snapshot:
 
     @cached_property
     def window_counts(self) -> Integers:
-        return np.bincount(self.owners, minlength=len(self.labels))
+        return np.bincount(self.owners, minlength=len(self.targets))
 
     @cached_property
     def first_windows(self) -> Integers:
-        return np.searchsorted(self.owners, np.arange(len(self.labels)))
+        return np.searchsorted(self.owners, np.arange(len(self.targets)))
 
     def frozen_of(self, window: int) -> NDArray[np.float16]:
         return self.frozen[self.frozen_ends[window - 1] if window else 0 : self.frozen_ends[window]]

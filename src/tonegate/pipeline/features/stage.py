@@ -1,51 +1,52 @@
-"""The features stage: token windows, teachers' logits, and the frozen encoder's output."""
+"""The features stage: token windows, targets, and the frozen encoder's output."""
 
 import gc
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from tonegate.common.workspace import TaskPaths
-from tonegate.pipeline.features.augment import buried_copies, disguised_copies
+from tonegate.pipeline.features.augment import altered_copies
+from tonegate.pipeline.features.cells import Cells, merge_cells, source_offsets
 from tonegate.pipeline.features.frozen import frozen_features
-from tonegate.pipeline.prepare.rows import read_rows
+from tonegate.pipeline.prepare.rows import read_fitted
 from tonegate.pipeline.settings.task import Params, Task
 from tonegate.runtime.bundle import read_windower
-from tonegate.runtime.classifier import probabilities
 from tonegate.runtime.windows import Integers, Windower, Windows
-from tonegate.tables.labelled import label_matrix
+from tonegate.tables.labelled import label_columns, label_matrix
 
 
 def features(task: Task, params: Params) -> None:
     paths = TaskPaths(task.name)
-    training, validation = (read_rows(paths.split, part) for part in ("train", "validation"))
-    labels, taught = label_matrix(training, task.labels), _teacher_logits(training, task, params)
-    strongest = np.fmax(labels, probabilities(taught, task.kind))
-    has_target = ~np.isnan(strongest).all(axis=1)
-    training, taught, strongest = training[has_target], taught[has_target], strongest[has_target]
-    texts = training["text"].tolist()
-    disguised, disguised_texts = disguised_copies(texts, task.augment)
-    buried, buried_texts = buried_copies(texts, strongest, task.augment)
+    training, validation = (read_fitted(paths.fitted, part) for part in ("train", "validation"))
+    # An example is a distinct text, whichever sources hold it.
+    training["example"] = pd.factorize(training["text_id"])[0]
+    texts = training.drop_duplicates("example")["text"].tolist()
+    cells = [*_source_cells(training, task), *_teacher_cells(training, texts, task, params)]
+    targets = merge_cells(cells, len(texts), len(task.outputs))
+    real = np.flatnonzero(targets.weights.any(axis=1))
     repeats = training["source"].map({name: s.repeat for name, s in task.sources.items()})
-    repeated = np.repeat(np.arange(len(texts)), repeats.fillna(1).to_numpy(int) - 1).tolist()
-    origins = [*range(len(texts)), *disguised, *buried, *repeated]
-    copies = disguised_texts + buried_texts + [texts[row] for row in repeated]
-    described = pd.concat([training.drop(columns="text").iloc[origins], validation])
+    repeats = repeats.fillna(1).groupby(training["example"]).max().to_numpy(int)
+    repeated = np.repeat(real, repeats[real] - 1)
+    altered, copies = altered_copies([texts[i] for i in real], targets.values[real], task.augment)
+    origins = np.concatenate([real, repeated, real[altered]])
+    texts = [texts[i] for i in (*real, *repeated)] + copies + validation["text"].tolist()
     windower = read_windower(paths.vectors)
     # Each full collection would walk these long lists, so time would grow faster than the rows.
     gc.disable()
     try:
-        windows = windower.cut(texts + copies + validation["text"].tolist())
+        windows = windower.cut(texts)
     finally:
         gc.enable()
-    position = np.arange(len(described))
+    truth, position = label_matrix(validation, task.outputs), np.arange(len(texts))
     paths.features.mkdir(parents=True, exist_ok=True)
     arrays = {
-        "labels": label_matrix(described, task.labels),
-        "teacher": np.pad(taught[origins], ((0, len(validation)), (0, 0)), constant_values=np.nan),
-        "is_copy": (position >= len(texts)) & (position < len(origins)),
+        "targets": np.concatenate([targets.values[origins], truth]),
+        "weights": np.concatenate([targets.weights[origins], ~np.isnan(truth)]),
+        "offsets": np.concatenate([targets.offsets[origins], np.zeros_like(truth)]),
+        "is_copy": (position >= len(real)) & (position < len(origins)),
         "is_validation": position >= len(origins),
         "frozen_ends": _write_frozen(
             paths.features / "frozen.npy", windows, windower, task, params
@@ -56,24 +57,43 @@ def features(task: Task, params: Params) -> None:
         np.save(paths.features / f"{name}.npy", array)
 
 
-def _teacher_logits(rows: pd.DataFrame, task: Task, params: Params) -> NDArray[np.float32]:
-    labels = label_matrix(rows, task.labels)
-    if task.teacher is None:
-        return np.full_like(labels, np.nan)
-    from tonegate.pipeline.features.teachers import teacher_logits
+def _source_cells(rows: pd.DataFrame, task: Task) -> Iterator[Cells]:
+    # Corrections get no offset: how they differ from the rest is what they are there to teach.
+    sampled = rows[rows["role"] != "correction"]
+    offsets = source_offsets(sampled[label_columns(task.outputs)], sampled["source"], task.kind)
+    for name, own in rows.groupby("source", sort=False):
+        yield Cells(
+            own["example"].to_numpy(),
+            label_matrix(own, task.outputs),
+            task.sources[name].weight if name in task.sources else 1.0,
+            offsets.loc[name].to_numpy() if name in offsets.index else 0.0,
+        )
 
-    logits = teacher_logits(rows["text"].tolist(), task.teacher, task, params)
+
+def _teacher_cells(
+    rows: pd.DataFrame, texts: list[str], task: Task, params: Params
+) -> Iterator[Cells]:
+    if not task.teachers:
+        return
+    from tonegate.pipeline.features.teachers import teacher_values, teacher_weight
+
     # Corrections are no source of the task's, so the user's last word is never softened.
-    is_taught = rows["source"].isin([name for name, s in task.sources.items() if s.taught])
-    logits[~is_taught.to_numpy()[:, None] & ~np.isnan(labels)] = np.nan
-    return logits
+    firm = rows[~rows["source"].isin([name for name, s in task.sources.items() if s.taught])]
+    is_firm = np.zeros((len(texts), len(task.outputs)), bool)
+    np.logical_or.at(is_firm, firm["example"], ~np.isnan(label_matrix(firm, task.outputs)))
+    for teacher in task.teachers:
+        own = rows if teacher.sources is None else rows[rows["source"].isin(teacher.sources)]
+        examples = own["example"].unique()
+        values = teacher_values([texts[i] for i in examples], teacher, task, params)
+        values[is_firm[examples]] = np.nan
+        yield Cells(examples, values, teacher_weight(teacher, task))
 
 
 def _write_frozen(
     path: Path, windows: Windows, windower: Windower, task: Task, params: Params
 ) -> Integers:
     """Returns the row at which each window's features end."""
-    if task.architecture.frozen is None:
+    if task.architecture.cached is None:
         np.save(path, np.empty((0, 0), np.float16))
         return np.empty(0, np.int64)
     cache, keys = frozen_features(windows, windower, task, params)

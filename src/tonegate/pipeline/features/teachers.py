@@ -1,82 +1,98 @@
-"""A teacher's scores for a student's training texts, cached like any feature."""
+"""A teacher's values for a student's training texts. Its scores are cached like any feature."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-import torch
-from numpy.typing import NDArray
-from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
+from transformers import AutoConfig
 
 from tonegate.common.workspace import TaskPaths
 from tonegate.loading import locate
 from tonegate.pipeline.features.bundle_scorer import bundle_scorer
 from tonegate.pipeline.features.cache import FeatureCache, Rows, content_keys
-from tonegate.pipeline.features.device import BATCH_TOKENS, best_device, fast_dtype
+from tonegate.pipeline.features.cells import Matrix
+from tonegate.pipeline.features.device import precision
 from tonegate.pipeline.features.hub import checkpoint_folder, checkpoint_revision
-from tonegate.pipeline.settings.task import Params, Task, Teacher
-from tonegate.runtime.bundle import read_manifest
+from tonegate.pipeline.features.hub_scorer import hub_scorer
+from tonegate.pipeline.settings.task import Params, Task
+from tonegate.pipeline.settings.teaching import Teacher
+from tonegate.runtime.bundle import Kind, read_manifest
+from tonegate.runtime.classifier import probabilities
 from tonegate.runtime.errors import TonegateError
-from tonegate.runtime.windows import length_batches
 
 Scorer = Callable[[list[str]], Sequence[Rows]]
 
 
-def teacher_logits(
-    texts: list[str], teacher: Teacher, task: Task, params: Params
-) -> NDArray[np.float32]:
-    """A column for each of the task's labels; NaN for a label or text that the teacher skips."""
+@dataclass(frozen=True)
+class _Model:
+    outputs: list[str]
+    kind: Kind
+    cache: FeatureCache
     make_scorer: Callable[[], Scorer]
-    if teacher.hub is not None:
-        names = AutoConfig.from_pretrained(checkpoint_folder(teacher.hub)).id2label
-        labels = [str(names[index]) for index in range(len(names))]
-        recipe = {"teacher": checkpoint_revision(teacher.hub), "max_tokens": teacher.max_tokens}
-        make_scorer = partial(_hub_scorer, teacher.hub, teacher.max_tokens)
-        address = params.ray_address
-    else:
-        folder = locate(teacher.model)[0] if teacher.model else TaskPaths(teacher.task or "").bundle
-        manifest = read_manifest(folder)
-        labels, recipe = manifest.labels, {"teacher": manifest.digest}
-        make_scorer = partial(_bundle_scorer, folder)
-        # The bundle lies on this machine alone.
-        address = None
-    shared = [label for label in task.labels if label in labels]
-    if not shared or (task.kind == "multi_class" and set(labels) != set(task.labels)):
+    ray_address: str | None = None
+
+
+def teacher_values(texts: list[str], teacher: Teacher, task: Task, params: Params) -> Matrix:
+    """(texts, the task's outputs), from 0 to 1; NaN for a label or text that the teacher skips."""
+    model = _open(teacher, params)
+    wanted = {label: teacher.columns.get(label, label) for label in teacher.labels or task.outputs}
+    shared = {label: output for label, output in wanted.items() if output in model.outputs}
+    required = task.outputs if task.kind == "multi_class" else teacher.labels or teacher.columns
+    if not shared or not set(required) <= set(shared):
         raise TonegateError(
-            f"The teacher's labels ({', '.join(labels)}) do not match those of task {task.name} "
-            f"({', '.join(task.labels)})."
+            f"The labels of the teacher {teacher.name} ({', '.join(model.outputs)}) do not match "
+            f"those of task {task.name} ({', '.join(wanted)}). Pair them under its `columns`."
         )
-    cache = FeatureCache(params.cache / "features", recipe)
+    values = np.full((len(texts), len(task.outputs)), np.nan, np.float32)
+    if not texts:
+        return values
     keys = content_keys(text.encode() for text in texts)
-    cache.fill(keys, lambda rows: [texts[row] for row in rows], make_scorer, "teacher", address)
-    taught = np.concatenate([cache[key] for key in keys])
-    logits = np.full((len(texts), len(task.labels)), np.nan, np.float32)
-    for label in shared:
-        logits[:, task.labels.index(label)] = taught[:, labels.index(label)]
-    return logits
+    model.cache.fill(
+        keys,
+        lambda rows: [texts[row] for row in rows],
+        model.make_scorer,
+        "teacher",
+        model.ray_address,
+    )
+    logits = np.concatenate([model.cache[key] for key in keys], dtype=np.float32)
+    # Softened scores show how the teacher ranks even the easy rows (Hinton et al. 2015).
+    scores = probabilities(logits / (teacher.temperature or task.train.temperature), model.kind)
+    for label, output in shared.items():
+        values[:, task.outputs.index(label)] = scores[:, model.outputs.index(output)]
+    return values / values.sum(axis=1, keepdims=True) if task.kind == "multi_class" else values
 
 
-def _hub_scorer(name: str, max_tokens: int) -> Scorer:
-    """It reads raw text with its own tokenizer. A longer text gets NaN, not a cut text's score."""
-    device, folder = best_device(), checkpoint_folder(name)
-    tokenizer = AutoTokenizer.from_pretrained(folder)
-    model = AutoModelForSequenceClassification.from_pretrained(folder, dtype=fast_dtype(device))
-    model.to(device)
+def teacher_weight(teacher: Teacher, task: Task) -> float:
+    """`train.teacher_weight` is a teacher's share of a target that a source gives too."""
+    share = min(task.train.teacher_weight, 0.99)
+    return teacher.weight or share / (1 - share)
 
-    @torch.inference_mode()
-    def score(texts: list[str]) -> Sequence[Rows]:
-        ids = tokenizer(texts, truncation=True, max_length=max_tokens + 1)["input_ids"]
-        lengths = np.array(list(map(len, ids)))
-        fitting = np.flatnonzero(lengths <= max_tokens)
-        logits = np.full((len(texts), 1, model.config.num_labels), np.nan, np.float16)
-        for chosen in length_batches(lengths[fitting], BATCH_TOKENS):
-            rows = fitting[chosen]
-            batch = tokenizer.pad({"input_ids": [ids[row] for row in rows]}, return_tensors="pt")
-            logits[rows, 0] = model(**batch.to(device)).logits.float().cpu().numpy()
-        return list(logits)
 
-    return score
+def _open(teacher: Teacher, params: Params) -> _Model:
+    if teacher.hub is None:
+        folder = locate(teacher.model)[0] if teacher.model else TaskPaths(teacher.name).bundle
+        manifest = read_manifest(folder)
+        code = ["pipeline/features/bundle_*.py", "pipeline/networks/*.py", "runtime/graph.py"]
+        code += ["runtime/normalise.py", "runtime/windows.py"]
+        # Not the digest, which also covers thresholds and credits.
+        recipe: list[object] = [manifest.checksums, manifest.scales, manifest.biases, precision()]
+        cache = FeatureCache(params.cache, recipe, code)
+        # The bundle lies on this machine alone, so a cluster cannot score with it.
+        return _Model(manifest.labels, manifest.kind, cache, partial(_bundle_scorer, folder))
+    config = AutoConfig.from_pretrained(checkpoint_folder(teacher.hub))
+    outputs = [str(config.id2label[index]) for index in range(len(config.id2label))]
+    # Transformers' own rule for whether a classifier ends in sigmoids or in a softmax.
+    has_sigmoids = config.problem_type == "multi_label_classification" or len(outputs) == 1
+    recipe = [checkpoint_revision(teacher.hub), teacher.max_tokens, precision()]
+    return _Model(
+        outputs,
+        "multi_label" if has_sigmoids else "multi_class",
+        FeatureCache(params.cache, recipe, ["pipeline/features/hub_scorer.py"]),
+        partial(hub_scorer, teacher.hub, teacher.max_tokens),
+        params.ray_address,
+    )
 
 
 def _bundle_scorer(folder: Path) -> Scorer:

@@ -1,5 +1,6 @@
 """The vectors stage: the task's tokenizer, and the tables that give each token a vector."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,8 @@ from tonegate.common.workspace import TaskPaths
 from tonegate.loading import locate
 from tonegate.pipeline.features.bundle_weights import read_weights
 from tonegate.pipeline.features.encoder import load_encoder, load_windower
-from tonegate.pipeline.prepare.rows import read_rows
+from tonegate.pipeline.features.vocabulary import KEPT, prune
+from tonegate.pipeline.prepare.rows import read_fitted
 from tonegate.pipeline.settings.task import Params, Task
 from tonegate.runtime.bundle import read_windower, write_windower
 from tonegate.runtime.windows import Windower
@@ -19,10 +21,16 @@ _PRINCIPAL_COMPONENTS = 256
 
 def vectors(task: Task, params: Params) -> None:
     paths = TaskPaths(task.name)
+    paths.vectors.mkdir(parents=True, exist_ok=True)
     if task.base is None:
-        windower = load_windower(task)
-        embeddings = load_encoder(task.encoder).get_input_embeddings().weight.detach().numpy()
-        tables = _word_vectors(task, windower, len(embeddings))
+        windower, kept = load_windower(task), None
+        texts = read_fitted(paths.fitted, "train")["text"].tolist()
+        if task.vectors.vocabulary:
+            windower, kept = prune(windower, texts, task.vectors.vocabulary)
+            (paths.vectors / KEPT).write_text(json.dumps(kept))
+        encoder = load_encoder(task.encoder, kept=kept)
+        embeddings = encoder.get_input_embeddings().weight.detach().numpy()
+        tables = _word_vectors(task, windower, texts, len(embeddings))
     else:
         base = locate(task.base)[0]
         windower = read_windower(base)
@@ -33,7 +41,6 @@ def vectors(task: Task, params: Params) -> None:
         )
         tables = {}
     tables["pretrained"] = _principal_components(embeddings)
-    paths.vectors.mkdir(parents=True, exist_ok=True)
     write_windower(paths.vectors, windower)
     for name, table in tables.items():
         np.save(paths.vectors / f"{name}.npy", table.astype(np.float16))
@@ -46,7 +53,9 @@ def _principal_components(embeddings: NDArray[np.float32]) -> NDArray[np.float32
     return np.asarray(centred @ directions[:, ::-1][:, :_PRINCIPAL_COMPONENTS])
 
 
-def _word_vectors(task: Task, windower: Windower, size: int) -> dict[str, NDArray[np.float32]]:
+def _word_vectors(
+    task: Task, windower: Windower, texts: list[str], size: int
+) -> dict[str, NDArray[np.float32]]:
     if not task.architecture.word_vectors:
         return {}
     from tonegate.pipeline.features.word_vectors import (
@@ -57,7 +66,6 @@ def _word_vectors(task: Task, windower: Windower, size: int) -> dict[str, NDArra
     )
 
     tokens = [windower.tokenizer.id_to_token(index) or "" for index in range(size)]
-    texts = read_rows(TaskPaths(task.name).split, "train")["text"].tolist()
     sentences = [np.frombuffer(ids, np.int32) for ids in windower.encode(texts)]
     tables = {}
     for name, file, fit in (

@@ -23,9 +23,9 @@ class AlbertCrnn(Network):
         self.options, self.pad_id = options, blueprint.pad_id
         if options.small_albert is not None:
             encoder = _small_albert(options.small_albert, blueprint)
-        self.encoder = trained_part(encoder, options.frozen, self.pad_id)
-        if options.frozen is not None:
-            self.frozen = frozen_part(encoder, options.frozen, self.pad_id)
+        self.encoder = trained_part(encoder, options.cached, self.pad_id)
+        if options.cached is not None:
+            self.frozen = frozen_part(encoder, options.cached, self.pad_id)
         self.convolutions = PooledConvolutions(encoder.config.hidden_size, options)
         self.gru = FinalStates(self.convolutions.outputs, options)
         self.head = dense_head(self.gru.outputs, options, blueprint.labels)

@@ -1,6 +1,6 @@
 """What every network has in common, and how one is built."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any
@@ -11,6 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 from torch import Tensor, nn
 
 from tonegate.pipeline.settings.networks import OPTIONS
+from tonegate.runtime.errors import TonegateError
+
+# The train stage's two files.
+BLUEPRINT = "blueprint.json"
+WEIGHTS = "weights.safetensors"
 
 
 @dataclass(frozen=True)
@@ -63,8 +68,13 @@ class Network(nn.Module):
         return logits
 
 
-class FittedNetwork(Network):
+class ClassicalNetwork(Network):
     """A library fits one yes-or-no model a label. The network then computes the same logits."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        # Fitting decides the shapes of this and of the buffers.
+        self.head = fixed_head([[0]], [0])
 
     def describe(self, batches: list[Tensor]) -> Any:
         """The library's input for these training windows, as a dense or sparse matrix."""
@@ -90,10 +100,25 @@ def build_network(blueprint: Blueprint, encoder: Any = None) -> Network:
     if encoder is None and blueprint.encoder is not None:
         from transformers import AutoConfig, AutoModel
 
-        encoder = AutoModel.from_config(AutoConfig.for_model(**blueprint.encoder))
+        encoder = AutoModel.from_config(
+            AutoConfig.for_model(**blueprint.encoder), attn_implementation="eager"
+        )
     options = OPTIONS[blueprint.name].model_validate(blueprint.options)
     module = import_module(f"tonegate.pipeline.networks.{blueprint.name}")
     network: Network = module.NETWORK(options, blueprint, encoder)
+    return network
+
+
+def load_weights(network: Network, weights: Mapping[str, Tensor]) -> Network:
+    """Every tensor must be given, under one of its names. Classical networks take its shape too."""
+    own = network.state_dict(keep_vars=True)
+    loaded = set()
+    for name in own.keys() & weights.keys():
+        if own[name].shape == weights[name].shape or isinstance(network, ClassicalNetwork):
+            own[name].data = weights[name].to(own[name].device, own[name].dtype, copy=True)
+            loaded.add(id(own[name]))
+    if missing := [name for name, tensor in own.items() if id(tensor) not in loaded]:
+        raise TonegateError(f"The saved weights do not fit the network: they lack {missing[0]}.")
     return network
 
 

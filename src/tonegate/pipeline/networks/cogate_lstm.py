@@ -13,7 +13,13 @@ from tonegate.pipeline.networks.blueprint import (
     fill_from_components,
 )
 from tonegate.pipeline.networks.encoder import frozen_part
-from tonegate.pipeline.networks.layers import BothWays, Gated, attention_bias, max_pool, mean_pool
+from tonegate.pipeline.networks.layers import (
+    Bidirectional,
+    Gated,
+    attention_bias,
+    max_pool,
+    mean_pool,
+)
 from tonegate.pipeline.settings.networks import CoGateLstmOptions
 
 _ALPHABET = 256
@@ -35,8 +41,8 @@ class CoGateLstm(Network):
             self.sources[name] = nn.Sequential(table.requires_grad_(False), projection)
         self.table = nn.Embedding(blueprint.vocabulary, size) if options.trainable_table else None
         pooled, self.shortcut = 2 * width, options.sentence_shortcut
-        if options.frozen is not None:
-            self.frozen = frozen_part(encoder, options.frozen, self.pad_id)
+        if options.cached is not None:
+            self.frozen = frozen_part(encoder, options.cached, self.pad_id)
             hidden = encoder.config.hidden_size
             self.sentence_to_tokens = nn.Linear(hidden, size)
             if self.shortcut:
@@ -45,7 +51,7 @@ class CoGateLstm(Network):
         self.gated = Gated(options.gate, size)
         self.dropout = nn.Dropout(options.dropout)
         self.lstms = nn.ModuleList(
-            BothWays(nn.LSTM, width if depth else size, options.lstm_units)
+            Bidirectional(nn.LSTM, width if depth else size, options.lstm_units)
             for depth in range(options.lstm_layers)
         )
         self.attention = _Attention(width, options.attention_heads) if options.attention else None
@@ -116,7 +122,7 @@ class _CharacterLstm(nn.Module):
         super().__init__()
         self.register_buffer("spellings", torch.ones(vocabulary, _LONGEST_TOKEN, dtype=torch.uint8))
         self.letters = nn.Embedding(_ALPHABET, _CHARACTER_WIDTH)
-        self.lstm = BothWays(nn.LSTM, _CHARACTER_WIDTH, units)
+        self.lstm = Bidirectional(nn.LSTM, _CHARACTER_WIDTH, units)
 
     def learn_spellings(self, tokens: list[str]) -> None:
         """As UTF-8 bytes, with a space where a word starts."""

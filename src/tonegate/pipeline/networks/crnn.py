@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tonegate.pipeline.networks.layers import BothWays, last_real, neighbours
+from tonegate.pipeline.networks.layers import Bidirectional, last_real, neighbours
 from tonegate.pipeline.settings.networks import CnnSizes, CrnnSizes, DenseSizes, GruSizes
 
 
@@ -39,7 +39,7 @@ class PooledConvolutions(Convolutions):
         return combined, mask[:, :: self.pool]
 
 
-class FinalStates(BothWays):
+class FinalStates(Bidirectional):
     """A BiGRU's last state in each direction."""
 
     def __init__(self, inputs: int, sizes: GruSizes) -> None:

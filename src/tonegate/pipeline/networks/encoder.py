@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from tonegate.pipeline.networks.layers import attention_bias, mean_pool
+from tonegate.pipeline.settings.networks import CachedPart
 from tonegate.runtime.errors import TonegateError
 
 
@@ -16,6 +17,7 @@ class SentenceVector(nn.Module):
     def __init__(self, encoder: Any, pooling: str, pad_id: int) -> None:
         super().__init__()
         self.encoder, self.pooling, self.pad_id = encoder, pooling, pad_id
+        encoder.pooler = None
 
     def forward(self, ids: Tensor) -> Tensor:
         mask = ids != self.pad_id
@@ -48,21 +50,23 @@ class Layers(nn.Module):
         return states
 
 
-def frozen_part(encoder: Any, frozen: str | int, pad_id: int) -> nn.Module:
-    """The module whose output is cached. See `NetworkOptions.frozen`."""
+def frozen_part(encoder: Any, cached: CachedPart, pad_id: int) -> nn.Module:
+    """The module whose output is cached."""
     part: nn.Module
-    if isinstance(frozen, str):
-        part = SentenceVector(encoder, frozen, pad_id)
+    if cached.pooling is not None:
+        part = SentenceVector(encoder, cached.pooling, pad_id)
     else:
-        part = Layers(encoder, slice(_boundary(encoder, frozen)), pad_id, from_ids=True)
+        below = slice(_boundary(encoder, cached.trained_layers))
+        part = Layers(encoder, below, pad_id, from_ids=True)
     return part.requires_grad_(False).eval()
 
 
-def trained_part(encoder: Any, top_layers: int | None, pad_id: int) -> Layers:
-    """The whole encoder if `top_layers` is None."""
-    if top_layers is None:
+def trained_part(encoder: Any, cached: CachedPart | None, pad_id: int) -> Layers:
+    """The layers above what is cached, or the whole encoder if nothing is."""
+    if cached is None:
         return Layers(encoder, slice(None), pad_id, from_ids=True)
-    top = Layers(encoder, slice(_boundary(encoder, top_layers), None), pad_id, from_ids=False)
+    above = slice(_boundary(encoder, cached.trained_layers), None)
+    top = Layers(encoder, above, pad_id, from_ids=False)
     # ALBERT's layers share their weights, and the frozen ones must not move with these.
     return deepcopy(top).requires_grad_(True)
 

@@ -37,7 +37,7 @@ class Gated(nn.Module):
         return vectors if self.gate is None else vectors * self.gate(vectors)
 
 
-class BothWays(nn.Module):
+class Bidirectional(nn.Module):
     """A bidirectional LSTM or GRU layer that padding cannot reach.
 
     Packed sequences would do the same, but are several times slower on a CPU.

@@ -1,4 +1,4 @@
-"""A baseline: a fine-tuned encoder with one linear layer on its [CLS] vector."""
+"""A fine-tuned encoder, with one linear layer on its [CLS] vector or on its mean."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,15 +7,22 @@ from torch import Tensor, nn
 
 from tonegate.pipeline.networks.blueprint import Blueprint, Network
 from tonegate.pipeline.networks.encoder import frozen_part, trained_part
+from tonegate.pipeline.networks.layers import mean_pool
 from tonegate.pipeline.settings.networks import PlainEncoderOptions
 
 
 class PlainEncoder(Network):
     def __init__(self, options: PlainEncoderOptions, blueprint: Blueprint, encoder: Any) -> None:
         super().__init__()
-        self.encoder = trained_part(encoder, options.frozen, blueprint.pad_id)
-        if options.frozen is not None:
-            self.frozen = frozen_part(encoder, options.frozen, blueprint.pad_id)
+        self.encoder = trained_part(encoder, options.cached, blueprint.pad_id)
+        if options.cached is not None:
+            self.frozen = frozen_part(encoder, options.cached, blueprint.pad_id)
+        if not options.trainable_table:
+            encoder.get_input_embeddings().requires_grad_(False)
+        for part in self.encoder.modules():
+            if isinstance(part, nn.Dropout) and options.encoder_dropout is not None:
+                part.p = options.encoder_dropout
+        self.pooling, self.pad_id = options.pooling, blueprint.pad_id
         output = nn.Linear(encoder.config.hidden_size, blueprint.labels)
         self.head = nn.Sequential(nn.Dropout(options.dropout), output)
 
@@ -24,7 +31,7 @@ class PlainEncoder(Network):
 
     def represent(self, ids: Tensor, frozen: Tensor | None) -> Tensor:
         states: Tensor = self.encoder(ids, frozen)
-        return states[:, 0]
+        return states[:, 0] if self.pooling == "cls" else mean_pool(states, ids != self.pad_id)
 
 
 NETWORK = PlainEncoder

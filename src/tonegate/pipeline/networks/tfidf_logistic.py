@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor, nn
 
-from tonegate.pipeline.networks.blueprint import Blueprint, FittedNetwork, fixed_head
+from tonegate.pipeline.networks.blueprint import Blueprint, ClassicalNetwork, fixed_head
 from tonegate.pipeline.networks.tfidf import Tfidf
 from tonegate.pipeline.settings.networks import TfidfLogisticOptions
 
 
-class TfidfLogistic(FittedNetwork):
+class TfidfLogistic(ClassicalNetwork):
     def __init__(self, options: TfidfLogisticOptions, blueprint: Blueprint, encoder: Any) -> None:
         super().__init__()
         self.cost = options.cost

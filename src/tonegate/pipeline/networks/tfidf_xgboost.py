@@ -10,7 +10,7 @@ import xgboost
 from numpy.typing import NDArray
 from torch import Tensor
 
-from tonegate.pipeline.networks.blueprint import Blueprint, FittedNetwork, fixed_head
+from tonegate.pipeline.networks.blueprint import Blueprint, ClassicalNetwork, fixed_head
 from tonegate.pipeline.networks.tfidf import Tfidf
 from tonegate.pipeline.settings.networks import TfidfXgboostOptions
 
@@ -26,7 +26,7 @@ _NODE_FIELDS = [
 ]
 
 
-class TfidfXgboost(FittedNetwork):
+class TfidfXgboost(ClassicalNetwork):
     # By token: its column among those that some tree asks about; 0 for the rest.
     columns: Tensor
     # By tree.
@@ -40,7 +40,10 @@ class TfidfXgboost(FittedNetwork):
 
     def __init__(self, options: TfidfXgboostOptions, blueprint: Blueprint, encoder: Any) -> None:
         super().__init__()
-        self.options, self.width = options, 1
+        self.options = options
+        for name in ("columns", "roots", "asked", "lower", "higher", "absent"):
+            self.register_buffer(name, torch.empty(0, dtype=torch.int64))
+        self.register_buffer("values", torch.empty(0))
         self.tfidf = Tfidf(blueprint, rarest=5)
 
     def describe(self, batches: list[Tensor]) -> Any:
@@ -72,7 +75,7 @@ class TfidfXgboost(FittedNetwork):
         )
         tokens, asked = np.unique(nodes["split_indices"], return_inverse=True)
         columns = np.zeros(self.tfidf.size, np.int64)
-        columns[tokens], self.width = np.arange(len(tokens)) + 1, len(tokens) + 1
+        columns[tokens] = np.arange(len(tokens)) + 1
         arrays = {
             "columns": columns,
             "roots": roots,
@@ -89,7 +92,7 @@ class TfidfXgboost(FittedNetwork):
 
     def represent(self, ids: Tensor, frozen: Tensor | None) -> Tensor:
         terms, weights = self.tfidf(ids)
-        empty = weights.new_zeros(ids.shape[0], self.width)
+        empty = weights.new_zeros(ids.shape[0], int(self.columns.max()) + 1)
         features = (empty.scatter_add(1, self.columns[terms], weights) * _STEPS).ceil()
         nodes = self.roots.expand(ids.shape[0], -1)
         for _ in range(self.options.depth):

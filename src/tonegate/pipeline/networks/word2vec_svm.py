@@ -9,25 +9,28 @@ from sklearn.svm import SVC
 from torch import Tensor
 from torch.nn import functional
 
-from tonegate.pipeline.networks.blueprint import Blueprint, FittedNetwork, fixed_head
+from tonegate.pipeline.networks.blueprint import Blueprint, ClassicalNetwork, fixed_head
 from tonegate.pipeline.networks.word2vec import Word2VecNetwork
 from tonegate.pipeline.settings.networks import Word2VecSvmOptions
 
 
-class Word2VecSvm(Word2VecNetwork, FittedNetwork):
+class Word2VecSvm(Word2VecNetwork, ClassicalNetwork):
     support: Tensor
+    gamma: Tensor
 
     def __init__(self, options: Word2VecSvmOptions, blueprint: Blueprint, encoder: Any) -> None:
         super().__init__(blueprint)
-        self.cost, self.gamma = options.cost, 1.0
+        self.cost = options.cost
+        self.register_buffer("support", torch.empty(0))
+        self.register_buffer("gamma", torch.ones(()))
 
     def describe(self, batches: list[Tensor]) -> NDArray[np.float32]:
         features = torch.cat([self._direction(ids) for ids in batches]).cpu().numpy()
-        self.gamma = 1 / max(float(features.var(axis=0).sum()), 1e-2)
+        self.gamma.fill_(1 / max(float(features.var(axis=0).sum()), 1e-2))
         return features
 
     def fit_label(self, features: Any, truth: NDArray[np.bool_], seed: int) -> SVC:
-        return SVC(C=self.cost, gamma=self.gamma).fit(features, truth)
+        return SVC(C=self.cost, gamma=float(self.gamma)).fit(features, truth)
 
     def adopt(self, models: list[SVC]) -> None:
         stacked = np.concatenate([model.support_vectors_ for model in models])

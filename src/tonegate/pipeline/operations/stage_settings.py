@@ -11,19 +11,21 @@ from pathlib import Path
 from typing import Any
 
 from tonegate.common.files import write_json
-from tonegate.common.workspace import SETTINGS, STAGES
-from tonegate.loading import locate
+from tonegate.common.workspace import SETTINGS, STAGES, TaskPaths
+from tonegate.loading import READY_MADE, locate
 from tonegate.pipeline.prepare.formats import source_format
-from tonegate.pipeline.prepare.locate import task_files
+from tonegate.pipeline.prepare.locate import student_files, task_files
 from tonegate.pipeline.registry.experiments import note_origin, settings_digest
-from tonegate.pipeline.settings.task import Params, Task
+from tonegate.pipeline.settings.idle import refuse_idle_settings
+from tonegate.pipeline.settings.task import LINEAGE_SETTINGS, Params, Task
+from tonegate.pipeline.settings.teaching import Source
 from tonegate.runtime.bundle import file_checksum, read_manifest
 from tonegate.runtime.errors import TonegateError
 
 _SNAPSHOT = "task"
 _ERROR = "error"
 # At the usual rates, a few thousand rows overwrite what a base has learned.
-_GENTLE = {"epochs": 3, "learning_rate": 5e-4, "table_learning_rate": 3e-4}
+_GENTLE = {"epochs": 3, "min_steps": 60, "learning_rate": 5e-4, "table_learning_rate": 3e-4}
 _STAMP_BLOCKS = 64
 _STAMP_BLOCK_BYTES = 65_536
 
@@ -31,7 +33,9 @@ _STAMP_BLOCK_BYTES = 65_536
 def write_settings(params: Params) -> None:
     for name, declared in params.tasks.items():
         try:
-            task = _inherit_from_base(declared)
+            refuse_idle_settings(declared)
+            TaskPaths(name).awaited.mkdir(parents=True, exist_ok=True)
+            task = _with_students(_inherit_from_base(declared), params)
             note_origin(settings_digest(task))
             files = {_SNAPSHOT: task.model_dump(mode="json"), **settings_by_stage(task)}
         except TonegateError as error:
@@ -63,49 +67,100 @@ def settings_by_stage(task: Task) -> dict[str, dict[str, Any]]:
         name: {path.as_posix(): _checksum(path) for path in paths} for name, paths in files.items()
     }
     encoder = pick("encoder") | {"encoder_files": _stamp(task.encoder), "base": _digest(task.base)}
-    teacher = task.teacher
+    students = {path.as_posix(): _checksum(path) for _, path in student_files(task)}
+    labels = pick("labels", "kept_labels", "kind")
+
+    def of_sources(*names: str) -> dict[str, Any]:
+        """Only what differs from the default, so that one more source need not show here."""
+        own = {
+            n: s.model_dump(include=set(names), exclude_defaults=True)
+            for n, s in task.sources.items()
+        }
+        return {"sources": {name: changed for name, changed in own.items() if changed}}
+
+    teaching = {key: values["train"].pop(key) for key in ("teacher_weight", "temperature")}
+    storage = {"int8_weights": values["train"].pop("int8_weights")}
     return {
-        "ingest": pick("labels", "kind", "sources") | {"sample": sample, "files": sources},
-        "validate": pick("labels", "kind", "validation"),
-        "clean": pick("labels", "kind", "language"),
-        "split": pick("labels", "split"),
+        "ingest": labels
+        | pick("language", "sources", "student_sources")
+        | {"sample": sample, "files": sources, "student_files": students},
+        "validate": labels | pick("validation"),
+        "clean": labels | pick("language"),
+        "split": labels | pick("split") | of_sources("max_rows"),
         "vectors": pick("language", "window", "vectors")
         | encoder
         | {
             "tables": task.architecture.word_vectors,
             "files": list(map(_stamp, task.vectors.files.values())),
         },
-        "features": pick("labels", "kind", "teacher", "augment")
+        "features": labels
+        | pick("teacher", "augment")
         | encoder
+        | teaching
+        | of_sources("repeat", "taught", "weight")
         | {
-            "sources": {name: [s.repeat, s.taught] for name, s in task.sources.items()},
-            "frozen": task.architecture.frozen,
-            "teacher_files": teacher and [_digest(teacher.model), _stamp(teacher.hub)],
+            "cached": task.architecture.cached,
+            "teacher_files": [[_digest(own.model), _stamp(own.hub)] for own in task.teachers],
         },
-        "smote": pick("labels", "smote") | {"seed": task.train.seed},
-        "train": pick("labels", "kind", "network", "architecture", "train", "decisions") | encoder,
+        "smote": labels | pick("smote") | {"seed": task.train.seed},
+        "train": labels | pick("network", "architecture", "train") | encoder,
+        "export": labels | pick("language", "export") | storage,
+        "decide": pick("decisions", "calibrate_on", *LINEAGE_SETTINGS)
+        | teaching
+        | storage
+        | encoder,
         "evaluate": pick("evaluate", "sources") | {"checks": _checksum(task.evaluate.behaviour)},
     }
 
 
+def _with_students(task: Task, params: Params) -> Task:
+    """A teacher must not train on what its students, or theirs, hold out."""
+    taught, sources = [task.name], []
+    for name in taught:
+        for student in params.tasks.values():
+            if name in (own.task for own in student.teachers) and student.name not in taught:
+                taught.append(student.name)
+                reference = Source(path=f"./{TaskPaths(student.name).reference.as_posix()}/**/*")
+                sources += [*student.sources.values(), reference]
+    holding = (own for own in sources if own.role not in ("train", "unlabelled") or own.hold_out)
+    unshared = [own for own in holding if own not in task.sources.values()]
+    return task.model_copy(update={"student_sources": unshared})
+
+
 def _inherit_from_base(task: Task) -> Task:
-    """A task that starts from a bundle has that bundle's shape."""
+    """A task that starts from a bundle has that bundle's shape, and keeps its other outputs."""
     if task.base is None:
         return task
-    base = read_manifest(locate(task.base)[0])
+    name = _base_of_network(task.base, task.network)
+    base = read_manifest(locate(name)[0])
     if base.network["name"] != task.network:
         raise TonegateError(
             f"Task {task.name}: the base '{task.base}' is a {base.network['name']}, "
             f"so set network: {base.network['name']}."
         )
-    inherited = {
+    inherited: dict[str, Any] = {
+        "base": name,
         "train": _GENTLE | task.train.model_dump(exclude_unset=True),
         "architecture": base.network["options"],
         "encoder": base.lineage["encoder"],
         "language": base.language,
         "window": base.lineage["settings"]["window"],
     }
+    kept = [label for label in base.labels if label not in task.labels]
+    if kept and base.kind == task.kind == "multi_label":
+        # The base teaches them, or they would drift as the layers below them learn.
+        teacher = {"model": name, "labels": kept, "weight": 1, "temperature": 1}
+        inherited |= {"kept_labels": kept, "teacher": [*task.teachers, teacher]}
     return Task.model_validate(task.model_dump() | inherited)
+
+
+def _base_of_network(base: str, network: str) -> str:
+    """A ready-made model may come in two sizes, and the task's network picks one."""
+    fast = READY_MADE / f"{base}-fast"
+    is_meant = (
+        base.isidentifier() and fast.is_dir() and read_manifest(fast).network["name"] == network
+    )
+    return fast.name if is_meant else base
 
 
 def _digest(model: str | None) -> str | None:

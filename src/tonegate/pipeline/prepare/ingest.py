@@ -9,9 +9,10 @@ import pandas as pd
 
 from tonegate.common.workspace import RAW, SAMPLE, TaskPaths
 from tonegate.pipeline.prepare.formats import source_format
-from tonegate.pipeline.prepare.locate import CORRECTIONS, is_own_path, task_files
-from tonegate.pipeline.prepare.rows import Ledger, drop, write_rows
-from tonegate.pipeline.settings.task import Ignore, Params, Source, Task
+from tonegate.pipeline.prepare.locate import is_own_path, student_files, task_files
+from tonegate.pipeline.prepare.rows import STUDENT_ROWS, Ledger, drop, write_rows
+from tonegate.pipeline.settings.task import CORRECTIONS, REFERENCE, Params, Task
+from tonegate.pipeline.settings.teaching import Ignore, Source
 from tonegate.runtime.bundle import file_checksum
 from tonegate.runtime.errors import TonegateError
 from tonegate.tables.columns import require_column
@@ -24,36 +25,68 @@ _SAMPLE_CREDIT = {"labelled_by": "a model (the model-written sample)", "terms": 
 
 def ingest(task: Task, params: Params) -> None:
     paths = TaskPaths(task.name)
+    own = {
+        REFERENCE: Source(path=paths.reference.as_posix(), labelled_by="moderators"),
+        CORRECTIONS: Source(path=paths.labels.as_posix(), labelled_by="corrections"),
+    }
+    sample, files = task_files(task)
     if CORRECTIONS in task.sources:
         raise TonegateError(f"'{CORRECTIONS}' is the name of {paths.labels}. Rename your source.")
-    sample, files = task_files(task)
     ledger: Ledger = {"sample": sample, "sources": {}}
-    corrections = Source(path=paths.labels.as_posix(), optional=True, labelled_by="corrections")
     tables = []
-    for name, source in {**task.sources, CORRECTIONS: corrections}.items():
-        if sample and name != CORRECTIONS and not is_own_path(source.path):
+    for name, source in (
+        task.sources | {n: s for n, s in own.items() if n not in task.sources}
+    ).items():
+        if sample and name in task.sources and not is_own_path(source.path):
             source = source.model_copy(update=_SAMPLE_CREDIT)
         if files[name]:
             tables.append(_read_source(name, source, files[name], task, ledger))
-        elif not source.optional:
+        elif source.optional:
+            print(f"{task.name}: the optional source '{name}' has no file {source.path}")
+            ledger.setdefault("missing", []).append(name)
+        elif name in task.sources:
             raise _missing(name, source, sample)
     if not any(entry["role"] == "split" for entry in ledger["sources"].values()):
         raise TonegateError(f"No source of '{task.name}' with the role 'split' has a file.")
     rows = pd.concat(tables, ignore_index=True)
     rows = rows.fillna(dict.fromkeys(rows.filter(regex="^slice_"), ""))
+    rows[label_columns(task.kept_labels)] = np.float32("nan")
     write_rows(paths.ingested, rows, ledger)
+    _student_rows(task).to_parquet(paths.ingested / STUDENT_ROWS, index=False)
     print(f"{task.name}: {len(rows):,} rows of {'the sample' if sample else 'real data'}")
+
+
+def read_source_file(path: Path, source: Source, task: Task, partial: bool) -> pd.DataFrame:
+    """Every row of the file. With `partial`, a label that has no column is unknown."""
+    read = source_format(source).read
+    with naming(path):
+        table, source = read(path, source)
+        rows, names = text_rows(path, table, source), label_columns(task.labels)
+        if source.role == "unlabelled":
+            rows[names], rows[FAULT] = np.full((len(rows), len(names)), np.nan, np.float32), ""
+        else:
+            rows[names], rows[FAULT] = label_values(table, source, task.labels, task.kind, partial)
+        is_unmarked = ~(rows[names] >= 0.5).any(axis=1)
+        for label, value in source.assume.items():
+            column = f"label_{label}"
+            rows.loc[is_unmarked & rows[column].isna(), column] = np.float32(value)
+        rows["language"] = source.language or task.language
+        if source.language_column:
+            cells = table[require_column(table.columns, source.language_column)].str.strip()
+            rows["language"] = cells.where(cells != "", rows["language"])
+        rows["held_out"] = False
+        for column, values in source.hold_out.items():
+            cells = table[require_column(table.columns, column)].str.strip()
+            rows["held_out"] |= cells.isin(values)
+    return rows
 
 
 def _read_source(
     name: str, source: Source, files: list[Path], task: Task, ledger: Ledger
 ) -> pd.DataFrame:
-    correcting = name == CORRECTIONS
-    rows = pd.concat(
-        [read_source_file(f, source, task, correcting) for f in files],
-        ignore_index=True,
-    )
-    role = "correction" if correcting else source.role
+    partial = name not in task.sources
+    rows = pd.concat([read_source_file(f, source, task, partial) for f in files], ignore_index=True)
+    role = "correction" if name == CORRECTIONS else source.role
     held_out = rows.pop("held_out")
     rows.insert(0, "source", name)
     rows.insert(1, "role", role)
@@ -76,21 +109,13 @@ def _read_source(
     return rows
 
 
-def read_source_file(path: Path, source: Source, task: Task, partial: bool) -> pd.DataFrame:
-    read = source_format(source).read
-    with naming(path):
-        table, source = read(path, source)
-        rows, names = text_rows(path, table, source), label_columns(task.labels)
-        if source.role == "unlabelled":
-            rows[names], rows[FAULT] = np.full((len(rows), len(names)), np.nan, np.float32), ""
-        else:
-            rows[names], rows[FAULT] = label_values(table, source, task.labels, task.kind, partial)
-        rows["held_out"] = False
-        for column, values in source.hold_out.items():
-            rows["held_out"] |= (
-                table[require_column(table.columns, column)].str.strip().isin(values)
-            )
-    return rows
+def _student_rows(task: Task) -> pd.DataFrame:
+    tables = [pd.DataFrame({"text": [], "role": []}, dtype="str")]
+    for source, path in student_files(task):
+        texts_only = source.model_copy(update={"role": "unlabelled", "assume": {}})
+        rows = read_source_file(path, texts_only, task, partial=True)
+        tables.append(rows[["text"]].assign(role=np.where(rows["held_out"], "test", source.role)))
+    return pd.concat(tables, ignore_index=True)
 
 
 def _ignored(rows: pd.DataFrame, rule: Ignore) -> "pd.Series[bool]":

@@ -7,10 +7,10 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from tonegate.common.workspace import RAW, SAMPLE, TaskPaths
-from tonegate.pipeline.settings.task import Source, Task
+from tonegate.pipeline.settings.task import CORRECTIONS, REFERENCE, Task
+from tonegate.pipeline.settings.teaching import Source
 from tonegate.tables.archives import ARCHIVES, JSON_LINES, WORKBOOKS
 
-CORRECTIONS = "corrections"
 STAMP = "%Y-%m-%dT%H%M%SZ"
 
 _TABLES = (".csv", ".tsv", ".txt", ".parquet", *WORKBOOKS, *JSON_LINES, *ARCHIVES)
@@ -25,7 +25,15 @@ def task_files(task: Task) -> tuple[bool, dict[str, list[Path]]]:
     )
     root = SAMPLE if sample else RAW
     files = {name: source_files(source, root) for name, source in task.sources.items()}
-    return sample, {**files, CORRECTIONS: correction_files(task)}
+    own = correction_files(task)
+    reference = [path for path in own if path.is_relative_to(TaskPaths(task.name).reference)]
+    corrections = [path for path in own if path not in reference]
+    return sample, {REFERENCE: reference, **files, CORRECTIONS: corrections}
+
+
+def student_files(task: Task) -> list[tuple[Source, Path]]:
+    root = SAMPLE if task_files(task)[0] else RAW
+    return [(own, path) for own in task.student_sources for path in source_files(own, root)]
 
 
 def is_own_path(path: str) -> bool:

@@ -1,14 +1,20 @@
 """The table of rows that ingest, clean and split hand on, with its ledger.
 
-Columns: `source`, `role` (split, train, test, unlabelled or correction), `file`, `row` (as a
-spreadsheet numbers it), `text` (raw), `label_<name>` (1, 0, or NaN where unknown) and
-`slice_<column>`. Clean adds `key`, the near-duplicate key, and split adds `part` (train,
-validation or test).
+| Column | Holds |
+|---|---|
+| source, role | The source's name, and its role or "correction" |
+| file, row | Where the row was read, as a spreadsheet numbers it |
+| text, language | The raw text, and its language |
+| label_<name> | From 0 to 1, or NaN where unknown |
+| slice_<column> | Values by which the report breaks down scores |
+| key, text_id | From clean on: the near-duplicate key, and the id of the normalised text |
+| part | From split on: train, validation or test |
+| mended, unmended_<name> | From split on: whether a correction changed a test row, and from what |
 """
 
 import json
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -17,6 +23,8 @@ from tonegate.common.files import replacing, write_json
 
 ROWS = "rows.parquet"
 LEDGER = "ledger.json"
+# Beside the ingested rows: the texts and roles of the rows of this task's students.
+STUDENT_ROWS = "students.parquet"
 
 
 class Ledger(TypedDict):
@@ -25,10 +33,16 @@ class Ledger(TypedDict):
     sample: bool
     # By source: read, dropped (by reason), files (path to checksum), role, labelled_by, terms.
     sources: dict[str, dict[str, Any]]
+    # Optional sources that had no file.
+    missing: NotRequired[list[str]]
 
 
 def read_rows(folder: Path, part: str | None = None) -> pd.DataFrame:
     return pd.read_parquet(folder / ROWS, filters=[("part", "==", part)] if part else None)
+
+
+def read_fitted(path: Path, part: str) -> pd.DataFrame:
+    return pd.read_parquet(path, filters=[("part", "==", part)])
 
 
 def read_ledger(folder: Path) -> Ledger:

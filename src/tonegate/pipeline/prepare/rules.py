@@ -9,7 +9,7 @@ import emoji
 from emoji.unicode_codes import load_from_json
 
 from tonegate.pipeline.prepare.chinese import simplified_characters
-from tonegate.runtime.normalise import Rewrite, Rules
+from tonegate.runtime.normalise import Markup, Rewrite, Rules
 
 _LOOK_ALIKES = dict(
     zip(
@@ -20,6 +20,40 @@ _LOOK_ALIKES = dict(
 )
 _ALIKE = "".join(_LOOK_ALIKES)
 _LEET = dict(zip("013457@$!", "oieastasi", strict=True))
+_OTHER_SCRIPT = "[\u0530-\u1dff\u2c00-\U0010ffff]"
+
+# Only known names are markup, since "<idiot>" is a word in brackets.
+_INLINE_TAGS = (
+    "a|abbr|b|big|code|del|em|font|i|ins|mark|s|small|span|spoiler|strike|strong|su[bp]|u"
+)
+_BLOCK_TAGS = "blockquote|body|br|center|div|h[1-6r]|html|img|[ou]l|li|p|pre|table|tbody|t[dhr]"
+_ATTRIBUTES = (
+    r"(?:\s++(?:class|color|data-[-\w]{1,30}|dir|height|href|id|lang|rel|size|src|style|target"
+    r"|width)"
+    r"""=(?:"[^"<>]{0,500}+"|'[^'<>]{0,500}+'|[^\s<>]{1,500}+)){0,9}+\s*+/?"""
+)
+_MARKUP: Markup = {
+    "signs": "[<>\\[*|~`&#™\U0001f300-\U0001faff]|__",
+    "rewrites": [
+        {"pattern": rf"(?i)</?(?:{_INLINE_TAGS}){_ATTRIBUTES}>", "replace": ""},
+        {"pattern": rf"(?i)</?(?:{_BLOCK_TAGS}){_ATTRIBUTES}>", "replace": " "},
+        # Markdown's links, and BBCode.
+        {"pattern": r"\[([^][]{0,300}+)\]\(<?https?://[^\s()]{0,500}+\)", "replace": r"\1"},
+        {
+            "pattern": r"(?i)\[/?(?:[bius]|code|color|quote|size|spoiler|url)"
+            r"(?:=[^][\s]{1,500}+)?\]",
+            "replace": "",
+        },
+        # Spoilers, strike-through and code; then the signs of a quotation or a heading.
+        {"pattern": r"\|\||~~|`(?![stdm]\b)|>!|!<|^(?:>|&gt;|#+(?= ))++", "replace": ""},
+        # Emphasis comes in pairs, around words or inside one. A lone star stands for a letter.
+        {"pattern": r"(?<![\w*])(\*{1,3}+)(?=\S)([^*\n]{1,300}+)\1(?!\*)", "replace": r"\2"},
+        {"pattern": r"(\*\*?|__)([^\W_]{1,20}+)\1", "replace": r"\2"},
+        {"pattern": "™", "replace": " "},
+        # The names of a row of emoji would drown a short text.
+        {"pattern": "([\U0001f300-\U0001faff])\\1+", "replace": r"\1"},
+    ],
+}
 
 _REWRITES: list[Rewrite] = [
     {"pattern": r"https?://[-a-z0-9._~:/?#@$&+=%]+", "replace": " http "},
@@ -34,6 +68,8 @@ _REWRITES: list[Rewrite] = [
         "translate": dict.fromkeys("-._*/", ""),
     },
     {"pattern": r"_+", "replace": " "},
+    # One character from another script would make the whole word unknown to the tokenizer.
+    {"pattern": rf"(?<=[a-z])(?={_OTHER_SCRIPT})|(?<={_OTHER_SCRIPT})(?=[a-z])", "replace": " "},
     {"pattern": r"(?<=[a-z][a-z0-9])11(?![0-9])", "replace": "ll"},
     # Between two words "!" is punctuation, and before a name "@" is a mention.
     {"pattern": r"!(?<=[a-z]{3}!)(?=[a-z]{2})", "replace": "! "},
@@ -61,10 +97,26 @@ _SPACED_LETTERS = (
 
 @cache
 def normalisation_rules(language: str) -> Rules:
-    characters = _invisible_characters() | _emoji_names(language)
+    characters = _invisible_characters() | _emoji_names(language) | {"İ": "i"}
+    characters = _symbols(keep=language == "zh") | characters
     if language == "zh":
         characters |= simplified_characters()
-    return {"spaced_letters": _SPACED_LETTERS, "characters": characters, "rewrites": _REWRITES}
+    return {
+        "markup": _MARKUP,
+        "spaced_letters": _SPACED_LETTERS,
+        "characters": characters,
+        "rewrites": _REWRITES,
+    }
+
+
+def _symbols(keep: bool) -> dict[str, str]:
+    """Decoration, such as ♡ or a flag. In Chinese comments it draws faces, so there it stays."""
+    symbols = {}
+    for symbol in map(chr, range(0xA1, 0x20000)):
+        if unicodedata.category(symbol) in ("So", "Sm", "Sk", "Me"):
+            boxed = re.search(r"LATIN CAPITAL LETTER (\w)$", unicodedata.name(symbol))
+            symbols[symbol] = boxed[1] if boxed else f" {symbol} " if keep else " "
+    return symbols
 
 
 def _invisible_characters() -> dict[str, str]:

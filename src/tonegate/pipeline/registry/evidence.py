@@ -14,9 +14,9 @@ from tonegate.evaluation.scores import SCORES, write_scores
 from tonegate.loading.fetch import bundle_folder, fetch_folder
 from tonegate.loading.store import Store
 from tonegate.loading.versions import Version
-from tonegate.pipeline.prepare.keys import hash_texts
 from tonegate.runtime.bundle import Manifest
 from tonegate.runtime.classifier import Classifier
+from tonegate.runtime.normalise import hash_texts
 from tonegate.tables.labelled import label_columns
 
 EVIDENCE = "evidence"
@@ -30,7 +30,7 @@ _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\d_\u3040-\u30ff\u3400-\u9
 @dataclass(frozen=True)
 class Champion:
     classifier: Classifier
-    # Every row of its split: key, form, role, part, length and label_*.
+    # Every row of its split: key, text_id, role, part, length and label_*.
     rows: pd.DataFrame
     # Hashes of the words in the rows that it was fitted on.
     words: Array
@@ -40,12 +40,12 @@ class Champion:
     def fetch(cls, store: Store, version: Version) -> Self:
         classifier = Classifier(bundle_folder(store, version), str(version.number))
         folder = fetch_folder(store, version, EVIDENCE, (_ROWS, _WORDS, SCORES))
-        rows = pd.read_parquet(folder / _ROWS)
+        rows = pd.read_parquet(folder / _ROWS).rename(columns={"form": "text_id"})
         return cls(classifier, rows, np.load(folder / _WORDS), folder / SCORES)
 
     def never_fitted_on(self, rows: pd.DataFrame) -> pd.DataFrame:
         fitted = self.rows[self.rows["part"] != "test"]
-        return rows[~(rows["key"].isin(fitted["key"]) | rows["form"].isin(fitted["form"]))]
+        return rows[~(rows["key"].isin(fitted["key"]) | rows["text_id"].isin(fitted["text_id"]))]
 
     def unknown_word_shares(self, texts: Iterable[str]) -> Array:
         by_text = [own for own in map(_words, texts) if own]
@@ -58,7 +58,7 @@ def write_evidence(
     folder: Path, manifest: Manifest, rows: pd.DataFrame, scored: pd.DataFrame
 ) -> None:
     write_scores(folder / SCORES, scored, manifest.digest)
-    kept = rows[["key", "form", "role", "part", *label_columns(manifest.labels)]]
+    kept = rows[["key", "text_id", "role", "part", *label_columns(manifest.labels)]]
     kept.assign(length=rows["text"].str.len()).to_parquet(folder / _ROWS, index=False)
     words: set[str] = set()
     for text in rows.loc[rows["part"] != "test", "text"]:

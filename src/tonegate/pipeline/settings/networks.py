@@ -1,12 +1,19 @@
 """Each network's sizes and switches, importable without torch."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from tonegate.common.settings import Rate, Section
 
 Gate = Literal["cosine", "linear", "mlp", "none"]
+
+
+class CachedPart(NamedTuple):
+    """The encoder below its `trained_layers`: a vector a token, or with `pooling` one a window."""
+
+    trained_layers: int = 0
+    pooling: str | None = None
 
 
 class NetworkOptions(Section):
@@ -16,18 +23,18 @@ class NetworkOptions(Section):
         return []
 
     @property
-    def frozen(self) -> str | int | None:
-        """What is cached: a sentence vector ("mean", "cls"), or all but this many top layers."""
+    def cached(self) -> CachedPart | None:
+        """The frozen part of the encoder, whose output the features stage computes once."""
         return None
 
     @property
     def holds_encoder(self) -> bool:
         """Whether the pretrained encoder is part of the network."""
-        return self.frozen is not None
+        return self.cached is not None
 
     @property
-    def fitted_at_once(self) -> bool:
-        """Whether a library fits it, in place of the training loop."""
+    def is_classical(self) -> bool:
+        """Whether scikit-learn or XGBoost fits it, in place of the training loop."""
         return False
 
 
@@ -53,8 +60,8 @@ class CoGateLstmOptions(NetworkOptions):
         return [name for name in ("glove", "fasttext") if getattr(self, name)]
 
     @property
-    def frozen(self) -> str | None:
-        return None if self.sentence == "none" else self.sentence
+    def cached(self) -> CachedPart | None:
+        return None if self.sentence == "none" else CachedPart(pooling=self.sentence)
 
     @model_validator(mode="after")
     def _is_buildable(self) -> "CoGateLstmOptions":
@@ -97,8 +104,8 @@ class OnEncoder(NetworkOptions):
     fine_tune: Literal["all"] | Annotated[int, Field(ge=0)] = "all"
 
     @property
-    def frozen(self) -> int | None:
-        return None if self.fine_tune == "all" else self.fine_tune
+    def cached(self) -> CachedPart | None:
+        return None if self.fine_tune == "all" else CachedPart(trained_layers=self.fine_tune)
 
     @property
     def holds_encoder(self) -> bool:
@@ -109,8 +116,8 @@ class AlbertCrnnOptions(OnEncoder, CrnnSizes):
     small_albert: SmallAlbert | None = None
 
     @property
-    def frozen(self) -> int | None:
-        return None if self.small_albert else super().frozen
+    def cached(self) -> CachedPart | None:
+        return None if self.small_albert else super().cached
 
     @property
     def holds_encoder(self) -> bool:
@@ -128,6 +135,11 @@ class GatedCnnOptions(NetworkOptions):
 
 
 class PlainEncoderOptions(OnEncoder):
+    pooling: Literal["cls", "mean"] = "cls"
+    # A table that stays as it is keeps the words that training never saw in line with the rest.
+    trainable_table: bool = True
+    # The dropout inside the encoder, where it should differ from the checkpoint's.
+    encoder_dropout: Rate | None = None
     dropout: Rate = 0.1
 
 
@@ -149,23 +161,23 @@ class Word2VecCrnnOptions(OnWord2Vec, CrnnSizes):
     pass
 
 
-class FittedAtOnce(NetworkOptions):
+class Classical(NetworkOptions):
     @property
-    def fitted_at_once(self) -> bool:
+    def is_classical(self) -> bool:
         return True
 
 
-class Word2VecSvmOptions(OnWord2Vec, FittedAtOnce):
+class Word2VecSvmOptions(OnWord2Vec, Classical):
     # scikit-learn's C, here and below: higher fits the training rows more closely.
     cost: PositiveFloat = 3.0
 
 
-class TfidfLogisticOptions(FittedAtOnce):
+class TfidfLogisticOptions(Classical):
     bigrams: bool = True
     cost: PositiveFloat = 10.0
 
 
-class TfidfXgboostOptions(FittedAtOnce):
+class TfidfXgboostOptions(Classical):
     trees: PositiveInt = 300
     depth: PositiveInt = 6
     shrinkage: PositiveFloat = 0.1

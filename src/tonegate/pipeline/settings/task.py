@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    ConfigDict,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
@@ -15,41 +16,29 @@ from pydantic import (
     model_validator,
 )
 
+from tonegate.common.judging import Decisions, Evaluation
 from tonegate.common.settings import PARAMS, Rate, Section, Share, WorkspaceSettings, read_settings
-from tonegate.evaluation.settings import Decisions, Evaluation
 from tonegate.pipeline.settings.networks import OPTIONS, NetworkOptions
 from tonegate.pipeline.settings.presets import PRESETS, merged
+from tonegate.pipeline.settings.teaching import Source, Teacher
 from tonegate.runtime.errors import TonegateError
-from tonegate.tables.label_columns import LabelColumns
+
+# The sources that every task has, under data/labels/<task>.
+CORRECTIONS = "corrections"
+REFERENCE = "reference"
+# What a bundle records of its task.
+LINEAGE_SETTINGS = (
+    "window",
+    "split",
+    "vectors",
+    "augment",
+    "smote",
+    "train",
+    "decisions",
+)
 
 Name = Annotated[str, Field(pattern=r"^\w[\w-]*$")]
 Label = Annotated[str, Field(pattern=r"^[^,\s]([^,]*[^,\s])?$")]
-
-
-class Ignore(Section):
-    """Rows that carry `label` and match `pattern` are left out, and counted."""
-
-    label: str
-    pattern: str
-
-
-class Source(LabelColumns):
-    # Relative to data/raw, or to data/sample while the task has no real data. May be a glob.
-    path: str
-    format: str = "table"
-    role: Literal["split", "train", "test", "unlabelled"] = "split"
-    optional: bool = False
-    # Rows with these values in these columns become the test-only source "<name>-unseen".
-    hold_out: dict[str, list[str]] = {}
-    ignore: list[Ignore] = []
-    # A test-only source on which thresholds are chosen again, for a second set of scores.
-    adapt_on: str | None = None
-    # How many times an epoch its training rows are seen.
-    repeat: PositiveInt = 1
-    # False keeps a teacher from softening its labels, for rows that a teacher gets wrong.
-    taught: bool = True
-    labelled_by: str = ""
-    terms: str = ""
 
 
 class Validation(Section):
@@ -77,6 +66,8 @@ class Vectors(Section):
     word2vec_file: str | None = None
     dimension: PositiveInt = 100
     epochs: PositiveInt = 5
+    # Keeps this many of the tokenizer's pieces, for a smaller bundle.
+    vocabulary: PositiveInt | None = None
 
     @property
     def files(self) -> dict[str, str]:
@@ -90,31 +81,19 @@ class Smote(Section):
     neighbours: PositiveInt = 5
 
 
-class Teacher(Section):
-    task: str | None = None
-    model: str | None = None
-    hub: str | None = None
-    max_tokens: Annotated[int, Field(gt=2, lt=512)] = 128
-
-    @model_validator(mode="after")
-    def _names_one(self) -> Self:
-        if [self.task, self.model, self.hub].count(None) != 2:
-            raise ValueError("give exactly one of task, model and hub")
-        return self
-
-
 class Augment(Section):
     """Shares of the training rows that get an altered copy."""
 
     disguise: Rate = 0.0
     bury: Rate = 0.0
+    decorate: Rate = 0.0
 
 
 class Training(Section):
     seed: NonNegativeInt = 0
     epochs: PositiveInt = 4
     # Small data gets more epochs, until there are this many optimiser steps.
-    min_steps: NonNegativeInt = 60
+    min_steps: NonNegativeInt = 300
     patience: PositiveInt = 2
     batch_size: PositiveInt = 64
     learning_rate: PositiveFloat = 2e-3
@@ -128,7 +107,15 @@ class Training(Section):
     teacher_weight: Annotated[float, Field(ge=0, le=1)] = 0.5
     temperature: PositiveFloat = 2.0
     token_dropout: Rate = 0.0
+    # Longer texts are mostly pasted repeats, and would take most of an epoch's time.
+    max_windows: PositiveInt = 4
+    # The export stage reads this one.
     int8_weights: bool = False
+
+
+class Export(Section):
+    # "auto" takes int8 arithmetic if the validation rows' scores hardly move.
+    precision: Literal["auto", "int8", "float32"] = "auto"
 
 
 class PromotionGate(Section):
@@ -139,6 +126,8 @@ class PromotionGate(Section):
 
 
 class Task(Section):
+    model_config = ConfigDict(serialize_by_alias=True)
+
     name: Name
     labels: Annotated[list[Label], Field(min_length=1)]
     kind: Literal["multi_label", "multi_class"] = "multi_label"
@@ -149,18 +138,34 @@ class Task(Section):
     architecture: SerializeAsAny[NetworkOptions] = Field(default={}, validate_default=True)
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
     window: Annotated[int, Field(ge=16, le=512)] = 128
-    teacher: Teacher | None = None
+    teachers: list[Teacher] = Field([], alias="teacher")
     base: str | None = None
+    # The sources whose validation rows calibrate scores and set thresholds. The default is all.
+    calibrate_on: list[str] = []
     validation: Validation = Validation()
     split: Split = Split()
     vectors: Vectors = Vectors()
     augment: Augment = Augment()
     smote: Smote = Smote()
     train: Training = Training()
+    export: Export = Export()
     decisions: Decisions = Decisions()
     evaluate: Evaluation = Evaluation()
     gate: PromotionGate = PromotionGate()
     schedule: str | None = "0 3 * * *"
+    # The settings stage fills these in: the base's other outputs, and the sources of the tasks
+    # that this one teaches, whose held-out rows it must not train on.
+    kept_labels: list[Label] = []
+    student_sources: list[Source] = []
+
+    @property
+    def outputs(self) -> list[str]:
+        return [*self.labels, *self.kept_labels]
+
+    @field_validator("teachers", mode="before")
+    @classmethod
+    def _one_or_several(cls, value: Any) -> Any:
+        return [value] if isinstance(value, dict) else value or []
 
     @model_validator(mode="before")
     @classmethod
@@ -195,19 +200,20 @@ class Task(Section):
             raise ValueError("decisions need multi_label: in multi_class the highest score wins")
         if not any(source.role == "split" for source in self.sources.values()):
             raise ValueError("at least one source needs the role 'split'")
-        if self.architecture.fitted_at_once and (
-            self.teacher or self.base or self.train.int8_weights
-        ):
-            raise ValueError(f"{self.network} takes no teacher, base or int8_weights")
-        if missing := set(self.split.train_on) - set(self.sources):
-            raise ValueError(f"split.train_on names no source: '{min(missing)}'")
+        sources = [*self.split.train_on, *self.calibrate_on]
+        sources += [source.adapt_on for source in self.sources.values() if source.adapt_on]
+        sources += [name for teacher in self.teachers for name in teacher.sources or []]
+        if missing := set(sources) - {*self.sources, REFERENCE}:
+            raise ValueError(
+                f"'{min(missing)}' is not one of the sources {', '.join(self.sources)}"
+            )
         named = [*self.decisions.labels, *self.decisions.review, *self.evaluate.two_class]
         for source in self.sources.values():
             named += [*(source.labels or []), *filter(None, source.label_map.values())]
-            named += [rule.label for rule in source.ignore]
-            if source.adapt_on is not None and source.adapt_on not in self.sources:
-                raise ValueError(f"adapt_on names no source: '{source.adapt_on}'")
-        if unknown := [label for label in named if label not in self.labels]:
+            named += [*source.columns, *source.assume, *(rule.label for rule in source.ignore)]
+        for teacher in self.teachers:
+            named += [*(teacher.labels or []), *teacher.columns]
+        if unknown := [label for label in named if label not in self.outputs]:
             raise ValueError(f"'{unknown[0]}' is not one of the labels {', '.join(self.labels)}")
         return self
 
@@ -228,15 +234,16 @@ class Params(WorkspaceSettings):
 
     @model_validator(mode="after")
     def _orders_teachers(self) -> Self:
+        awaited = {(key.partition("/")[0], teacher) for key, teacher in self.waits_for.items()}
         for name, task in self.tasks.items():
-            teacher = task.teacher.task if task.teacher else None
-            if teacher is not None and self.waits_for.get(name) != teacher:
-                raise ValueError(f"add '{name}: {teacher}' to waits_for, so DVC trains it first")
-            if teacher in self.tasks and self.tasks[teacher].split.shares != task.split.shares:
-                raise ValueError(f"give {name} the split of {teacher}, or its test rows leak")
-        for name in (*self.waits_for, *self.waits_for.values()):
-            if name not in self.tasks:
-                raise ValueError(f"waits_for names no task: '{name}'")
+            for teacher in filter(None, (teacher.task for teacher in task.teachers)):
+                if (name, teacher) not in awaited:
+                    key = f"{name}/{teacher}" if name in self.waits_for else name
+                    raise ValueError(f"add '{key}: {teacher}' to waits_for, so DVC trains it first")
+                if teacher in self.tasks and self.tasks[teacher].split.shares != task.split.shares:
+                    raise ValueError(f"give {name} the split of {teacher}, or its test rows leak")
+        if unknown := {name for pair in awaited for name in pair} - set(self.tasks):
+            raise ValueError(f"waits_for names no task: '{min(unknown)}'")
         return self
 
     def task(self, name: str) -> Task:

@@ -15,7 +15,8 @@ from tonegate.evaluation.figures import Outcomes
 from tonegate.pipeline.operations.state import STATE
 from tonegate.pipeline.prepare.locate import is_own_path, task_files
 from tonegate.pipeline.settings.presets import Settings, merged
-from tonegate.pipeline.settings.task import Name, Params, Source, Task
+from tonegate.pipeline.settings.task import Name, Params, Task
+from tonegate.pipeline.settings.teaching import Source
 from tonegate.pipeline.studies.records import GRADIENTS, TIMING, measure_of, outcome_table
 from tonegate.runtime.errors import TonegateError
 
@@ -168,7 +169,7 @@ def _task(arm: str, settings: Settings) -> Task:
         task = Task.model_validate(settings)
     except ValidationError as error:
         raise TonegateError(f"{STUDIES}, arm '{arm}': {describe_fault(error)}") from error
-    if task.teacher or task.base:
+    if task.teachers or task.base:
         raise TonegateError(f"{STUDIES}, arm '{arm}': a study takes no teacher or base.")
     files = {key: _from_lab(path) for key, path in task.vectors.files.items()}
     encoder = _from_lab(task.encoder) if Path(task.encoder).is_dir() else task.encoder

@@ -1,1 +1,1 @@
-"""Fits a network and turns it into a bundle."""
+"""Fits a network."""

@@ -9,8 +9,6 @@ from torch import Tensor
 from tonegate.pipeline.features.snapshot import Snapshot
 from tonegate.runtime.windows import Integers, Windower
 
-# Longer texts are mostly pasted repeats, and would take most of an epoch's time.
-_TRAINING_WINDOWS = 4
 _BATCHES_SORTED_TOGETHER = 32
 
 
@@ -21,18 +19,26 @@ class Batch:
     ids: Tensor
     frozen: Tensor | None
     owners: Tensor
-    labels: Tensor
-    teacher: Tensor
+    # (examples, labels)
+    targets: Tensor
+    weights: Tensor
+    offsets: Tensor
 
 
-class Batcher:
-    def __init__(self, snapshot: Snapshot, windower: Windower, device: torch.device) -> None:
+class BatchLoader:
+    def __init__(
+        self, snapshot: Snapshot, windower: Windower, device: torch.device, max_windows: int
+    ) -> None:
         self.snapshot, self.windower, self.device = snapshot, windower, device
         # A text can be made of characters that the tokenizer discards.
         has_tokens = snapshot.window_counts > 0
         self.training = np.flatnonzero(has_tokens & ~snapshot.is_validation)
         self.validation = np.flatnonzero(has_tokens & snapshot.is_validation)
-        self._lengths = np.bincount(snapshot.owners, snapshot.lengths, len(has_tokens))
+        counts = snapshot.window_counts
+        self._windows = np.where(snapshot.is_validation, counts, counts.clip(max=max_windows))
+        # The windows of one text are equally long.
+        self._lengths = np.zeros(len(counts))
+        self._lengths[snapshot.owners] = snapshot.lengths
 
     def shuffled(self, size: int, random: np.random.Generator) -> list[Integers]:
         """Training rows in random batches of like length, so that little is padding."""
@@ -52,8 +58,7 @@ class Batcher:
 
     def batch(self, rows: Integers) -> Batch:
         snapshot = self.snapshot
-        counts = snapshot.window_counts[rows]
-        counts = np.where(snapshot.is_validation[rows], counts, counts.clip(max=_TRAINING_WINDOWS))
+        counts = self._windows[rows]
         owners = np.repeat(np.arange(len(rows)), counts)
         ranks = np.arange(len(owners)) - (counts.cumsum() - counts)[owners]
         windows = snapshot.first_windows[rows][owners] + ranks
@@ -66,6 +71,7 @@ class Batcher:
             torch.from_numpy(self.windower.pad(snapshot.windows, windows)).to(self.device),
             frozen,
             torch.from_numpy(owners).to(self.device),
-            torch.from_numpy(snapshot.labels[rows]).to(self.device),
-            torch.from_numpy(snapshot.teacher[rows]).to(self.device),
+            torch.from_numpy(np.nan_to_num(snapshot.targets[rows])).to(self.device),
+            torch.from_numpy(snapshot.weights[rows]).to(self.device),
+            torch.from_numpy(snapshot.offsets[rows]).to(self.device),
         )

@@ -6,39 +6,32 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
+from sklearn.metrics import roc_auc_score
 from torch import Tensor
 
-from tonegate.evaluation.metrics import roc_auc
 from tonegate.pipeline.features.device import fast_dtype
 from tonegate.pipeline.networks.blueprint import Network
 from tonegate.pipeline.settings.task import Task
-from tonegate.pipeline.training.batches import Batch, Batcher
+from tonegate.pipeline.training.batches import Batch, BatchLoader
 from tonegate.pipeline.training.losses import focal_loss
 from tonegate.runtime.classifier import probabilities
 
 
 class Fitter:
-    def __init__(self, network: Network, batcher: Batcher, pairs: pd.DataFrame, task: Task) -> None:
-        self.network, self.batcher, self.pairs = network.to(batcher.device), batcher, pairs
+    def __init__(
+        self, network: Network, loader: BatchLoader, pairs: pd.DataFrame, task: Task
+    ) -> None:
+        self.network, self.loader, self.pairs = network.to(loader.device), loader, pairs
         self.kind, self.settings = task.kind, task.train
-        exact = task.architecture.fitted_at_once
-        self._dtype = torch.float32 if exact else fast_dtype(batcher.device)
+        exact = task.architecture.is_classical
+        self._dtype = torch.float32 if exact else fast_dtype(loader.device)
 
     def fit(self, checkpoint: Path) -> dict[str, Any]:
         """Returns the history: `epochs` and `best_epoch`."""
         raise NotImplementedError
 
-    @torch.no_grad()
-    def validation_logits(self) -> tuple[Tensor, Tensor]:
-        """Logits and targets of the validation rows."""
-        self.network.eval()
-        groups = self.batcher.validation_batches(self.settings.batch_size)
-        scored = [(self._logits(batch), batch.labels) for batch in map(self.batcher.batch, groups)]
-        logits, targets = zip(*scored, strict=True)
-        return torch.cat(logits).cpu(), torch.cat(targets).cpu()
-
     def _represent(self, batch: Batch) -> Tensor:
-        ids, special = batch.ids, self.batcher.windower.settings
+        ids, special = batch.ids, self.loader.windower.settings
         if self.network.training and self.settings.token_dropout:
             # Hiding some tokens keeps the network from relying on any single word.
             hidden = torch.rand(ids.shape, device=ids.device) < self.settings.token_dropout
@@ -51,19 +44,25 @@ class Fitter:
         by_window: Tensor = self.network.head(self._represent(batch))
         pooling = "amax" if self.kind == "multi_label" else "mean"
         owners = batch.owners[:, None].expand_as(by_window)
-        empty = torch.zeros_like(batch.labels)
+        empty = torch.zeros_like(batch.targets)
         return empty.scatter_reduce(0, owners, by_window, pooling, include_self=False)
 
+    @torch.no_grad()
     def _validate(self) -> dict[str, float]:
-        logits, targets = self.validation_logits()
-        areas = [
-            roc_auc(truth[~np.isnan(truth)], scores[~np.isnan(truth)])
-            for truth, scores in zip(
-                targets.numpy().T, probabilities(logits.numpy(), self.kind).T, strict=True
-            )
-            if 0 in truth and 1 in truth
-        ]
+        self.network.eval()
+        groups = self.loader.validation_batches(self.settings.batch_size)
+        scored = [(self._logits(b), b.targets, b.weights) for b in map(self.loader.batch, groups)]
+        logits, targets, weights = (torch.cat(parts).cpu() for parts in zip(*scored, strict=True))
+        scores = probabilities(logits.numpy(), self.kind)
+        # A label counts by its rarer kind of row, so that a handful cannot choose the epoch.
+        areas, counts = [0.5], [1e-9]
+        for own, truth, known in zip(
+            scores.T, targets.numpy().T, weights.numpy().T > 0, strict=True
+        ):
+            if rarer := min(truth[known].sum(), (1 - truth[known]).sum()):
+                areas.append(roc_auc_score(truth[known], own[known]))
+                counts.append(rarer)
         return {
-            "validation_loss": focal_loss(logits, targets, self.kind).mean().item(),
-            "validation_auc": float(np.mean(areas or [0.5])),
+            "validation_loss": focal_loss(logits, targets, weights, self.kind).mean().item(),
+            "validation_auc": float(np.average(areas, weights=counts)),
         }

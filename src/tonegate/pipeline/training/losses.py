@@ -1,4 +1,4 @@
-"""The weighted focal loss. Targets may be soft, and NaN where a label is unknown."""
+"""The loss: one weighted term for each cell. Tensors are (examples, labels)."""
 
 import torch
 from torch import Tensor
@@ -8,11 +8,15 @@ from tonegate.runtime.bundle import Kind
 
 
 def focal_loss(
-    logits: Tensor, targets: Tensor, kind: Kind, gamma: float = 0, weights: Tensor | None = None
+    logits: Tensor,
+    targets: Tensor,
+    weights: Tensor,
+    kind: Kind,
+    gamma: float = 0,
+    positive_weights: Tensor | float = 1,
 ) -> Tensor:
-    """One value a row. `weights` scales each label's positives. The defaults give cross-entropy."""
-    known, targets = ~targets.isnan(), targets.nan_to_num()
-    positives = targets if weights is None else targets * weights
+    """One value an example. Targets run from 0 to 1. The defaults give cross-entropy."""
+    positives = targets * positive_weights
     if kind == "multi_class":
         log_scores = logits.log_softmax(dim=1)
         terms = positives * log_scores
@@ -20,16 +24,9 @@ def focal_loss(
         log_scores = functional.logsigmoid(logits)
         terms = positives * log_scores + (1 - targets) * functional.logsigmoid(-logits)
     if gamma:
-        # For hard targets this is the usual (1 - p) ** gamma.
+        # For targets of 0 and 1 this is the usual (1 - p) ** gamma.
         terms = terms * (targets - log_scores.exp()).abs().clamp(min=1e-6) ** gamma
-    return -(terms * known).sum(dim=1)
-
-
-def distillation_loss(logits: Tensor, teacher: Tensor, kind: Kind, temperature: float) -> Tensor:
-    """Hinton et al. 2015. Softened scores show how the teacher ranks even the easy rows."""
-    cooled = teacher / temperature
-    targets = cooled.softmax(dim=1) if kind == "multi_class" else cooled.sigmoid()
-    return focal_loss(logits / temperature, targets, kind) * temperature**2
+    return -(terms * weights).sum(dim=1)
 
 
 def rare_label_weights(targets: Tensor, power: float) -> Tensor:

@@ -8,6 +8,7 @@ import torch
 from tonegate.common.workspace import TaskPaths
 from tonegate.loading import locate
 from tonegate.pipeline.features.bundle_weights import restore_network
+from tonegate.pipeline.features.vocabulary import kept_tokens
 from tonegate.pipeline.networks.blueprint import Blueprint, Network, Pretrained, build_network
 from tonegate.pipeline.settings.task import Task
 from tonegate.runtime.bundle import read_manifest
@@ -28,12 +29,12 @@ def _new(task: Task, windower: Windower) -> tuple[Network, Blueprint]:
     if task.architecture.holds_encoder:
         from tonegate.pipeline.features.encoder import load_encoder
 
-        encoder = load_encoder(task.encoder)
+        encoder = load_encoder(task.encoder, kept=kept_tokens(task))
         config = encoder.config.to_diff_dict()
     blueprint = Blueprint(
         name=task.network,
         options=task.architecture.model_dump(mode="json"),
-        labels=len(task.labels),
+        labels=len(task.outputs),
         vocabulary=len(tables["pretrained"]),
         pad_id=windower.settings["pad_id"],
         table_widths={name: table.shape[1] for name, table in tables.items()},
@@ -50,8 +51,11 @@ def _adapted(task: Task, base: str) -> tuple[Network, Blueprint]:
     """A label that the base knows keeps its output; a new one starts from the base's first."""
     folder = locate(base)[0]
     manifest, network = read_manifest(folder), restore_network(folder)
-    rows = [manifest.labels.index(name) if name in manifest.labels else 0 for name in task.labels]
+    rows = [manifest.labels.index(name) if name in manifest.labels else 0 for name in task.outputs]
     output = network.head[-1]
-    for name in ("weight", "bias"):
-        setattr(output, name, torch.nn.Parameter(output.get_parameter(name)[rows]))
-    return network, replace(Blueprint(**manifest.network), labels=len(task.labels))
+    # With the base's calibration folded in, each output starts at the score that the base gives.
+    scales, biases = torch.tensor(manifest.scales), torch.tensor(manifest.biases)
+    weight, bias = output.get_parameter("weight"), output.get_parameter("bias")
+    output.weight = torch.nn.Parameter((weight * scales[:, None])[rows])
+    output.bias = torch.nn.Parameter((bias * scales + biases)[rows])
+    return network, replace(Blueprint(**manifest.network), labels=len(task.outputs))

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from tonegate.pipeline.prepare.formats import cad, danmaku, jigsaw, table
-from tonegate.pipeline.settings.task import Source
+from tonegate.pipeline.settings.teaching import Source
 from tonegate.runtime.errors import TonegateError
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from tonegate.pipeline.settings.task import Source
+from tonegate.pipeline.settings.teaching import Source
 from tonegate.tables.columns import find_text_column
 from tonegate.tables.reading import read_table
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from tonegate.pipeline.settings.task import Source
+from tonegate.pipeline.settings.teaching import Source
 from tonegate.tables.reading import as_text
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from tonegate.pipeline.prepare.locate import plain_or_packed
-from tonegate.pipeline.settings.task import Source
+from tonegate.pipeline.settings.teaching import Source
 from tonegate.runtime.errors import TonegateError
 from tonegate.tables.columns import require_column
 from tonegate.tables.reading import naming, read_table

@@ -8,13 +8,13 @@ import torch
 from scipy import sparse
 from tqdm import tqdm
 
-from tonegate.pipeline.networks.blueprint import FittedNetwork
+from tonegate.pipeline.networks.blueprint import ClassicalNetwork
 from tonegate.pipeline.training.fitter import Fitter
 from tonegate.runtime.errors import TonegateError
 
 
-class AtOnce(Fitter):
-    network: FittedNetwork
+class ClassicalFitter(Fitter):
+    network: ClassicalNetwork
 
     @torch.no_grad()
     def fit(self, checkpoint: Path) -> dict[str, Any]:
@@ -27,21 +27,21 @@ class AtOnce(Fitter):
                 raise TonegateError("This network needs training rows with and without each label.")
             models.append(self.network.fit_label(features[known], present, self.settings.seed))
         self.network.adopt(models)
-        self.network.to(self.batcher.device)
+        self.network.to(self.loader.device)
         return {"epochs": [{"epoch": 1, "loss": None, **self._validate()}], "best_epoch": 1}
 
     def _examples(self) -> tuple[Any, Any]:
         """A row is the mean of its windows, and a SMOTE example is a mix of two rows."""
-        labels = self.batcher.snapshot.labels
-        groups = self.batcher.shuffled(self.settings.batch_size, np.random.default_rng(0))
-        batches = list(map(self.batcher.batch, groups))
+        labels = self.loader.snapshot.targets
+        groups = self.loader.shuffled(self.settings.batch_size, np.random.default_rng(0))
+        batches = list(map(self.loader.batch, groups))
         windows = self.network.describe([batch.ids for batch in batches])
         owners = np.concatenate(
             [rows[batch.owners.cpu().numpy()] for rows, batch in zip(groups, batches, strict=True)]
         )
         shares = 1 / np.bincount(owners)[owners]
         means = _matrix(shares, owners, np.arange(len(owners)), (len(labels), len(owners)))
-        real, weight = self.batcher.training, self.pairs["weight"].to_numpy()
+        real, weight = self.loader.training, self.pairs["weight"].to_numpy()
         synthetic = len(real) + np.arange(len(weight))
         mixing = _matrix(
             np.concatenate([np.ones(len(real)), 1 - weight, weight]),

@@ -1,0 +1,1 @@
+"""Turns fitted weights into the ONNX graph that is served."""
