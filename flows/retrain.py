@@ -17,7 +17,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.states import Completed, Failed
 
 from tonegate.common.terminal import printable
-from tonegate.danmaku.platforms import crawl
+from tonegate.danmaku.crawlers import crawl
 from tonegate.pipeline.operations.by_hand import run_by_hand
 from tonegate.pipeline.operations.dvc_command import Busy
 from tonegate.pipeline.operations.pipeline import Pipeline, exclusive_run

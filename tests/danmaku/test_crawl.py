@@ -2,19 +2,22 @@ import gzip
 import hashlib
 import json
 
+import numpy as np
 import pytest
 from support import danmaku as formats
 from typer.testing import CliRunner
 
 from tonegate.cli import app
-from tonegate.danmaku.platforms import crawl, fetch, store, wire
-from tonegate.danmaku.platforms.saved import read_videos
+from tonegate.danmaku.crawlers import crawl, fetch, store
+from tonegate.danmaku.formats import wire
+from tonegate.danmaku.formats.saved import read_videos
 from tonegate.runtime.errors import TonegateError
 
 BV = "BV1aa411c7aA"
 API = "api.bilibili.com"
-VIEW = f"{API}/x/web-interface/view?bvid={BV}"
+VIEW = f"{API}/x/web-interface/wbi/view?bvid={BV}"
 TVID = "6265416625426700"
+SHARED = "NjI2NTQxNjYyNTQyNjcwMA"
 BULLET = f"cmts.iqiyi.com/bullet/67/00/{TVID}"
 IQIYI = f"https://www.iqiyi.com/v_abc.html?tvid={TVID}"
 BARRAGE = "dm.video.qq.com/barrage"
@@ -41,9 +44,9 @@ def server(monkeypatch, tmp_path):
     with formats.replaying(monkeypatch, tmp_path / "home" / "sender.key") as server:
         server.routes |= {
             VIEW: view(11),
-            f"{API}/x/web-interface/view?aid=170": view(11),
-            f"{API}/x/web-interface/view?aid=171": view(99, forward=170),
-            f"{API}/x/web-interface/view?aid=172": view(99, redirect_url="/bangumi/play/ep123"),
+            f"{API}/x/web-interface/wbi/view?aid=170": view(11),
+            f"{API}/x/web-interface/wbi/view?aid=171": view(99, forward=170),
+            f"{API}/x/web-interface/wbi/view?aid=172": view(99, redirect_url="/bangumi/play/ep123"),
             f"{API}/pgc/view/web/season?ep_id=123": season,
             f"{API}/pgc/view/web/season?season_id=456": season,
             f"{API}/pgc/review/user?media_id=7": {
@@ -51,6 +54,7 @@ def server(monkeypatch, tmp_path):
                 "result": {"media": {"season_id": 456}},
             },
             "b23.tv/abc": (302, {"Location": f"https://m.bilibili.com/video/{BV}?p=1"}, b""),
+            "bili2233.cn/abc": (302, {"Location": f"https://www.bilibili.com/video/{BV}"}, b""),
             segment(1): formats.bilibili_pb([first]),
             segment(2): 304,
             segment(3): formats.bilibili_pb([(2, 800, "难看", "cafe1234")]),
@@ -93,6 +97,8 @@ def texts(files):
         f"www.bilibili.com/video/{BV}/?spm_id_from=333#reply",
         f"https://www.bilibili.com/festival/2024?bvid={BV}",
         "【标题-哔哩哔哩】 https://b23.tv/abc，快来看",
+        "bili2233.cn/abc",
+        "https://player.bilibili.com/player.html?aid=170&page=1",
         "https://www.bilibili.com/bangumi/play/ss456",
         "https://www.bilibili.com/bangumi/media/md7/",
     ],
@@ -110,10 +116,18 @@ def test_a_link_without_a_part_gives_every_part(server):
         crawl([f"{BV}?p=3"])
 
 
-def test_iqiyi_uses_the_older_format_only_where_the_newer_is_absent(server, stored):
-    decode = "pcw-api.iq.com/api/decode/abc?platformId=3&modeCode=intl&langCode=sg"
-    server.routes[decode] = {"code": "0", "data": int(TVID)}
-    crawl(["https://m.iqiyi.com/v_abc.html"])
+@pytest.mark.parametrize(
+    "link",
+    [
+        IQIYI,
+        f"https://m.iqiyi.com/v_{np.base_repr(int(TVID) ^ 0x75706971676C, 36).lower()}.html",
+        f"https://www.iqiyi.com/playShare.html?shareId=MTIz&positiveId={SHARED}%3D%3D",
+        f"《剧》第1集 http://iqiyi.cn/playShare.html?shareId={SHARED}",
+    ],
+)
+def test_iqiyi_links_need_no_lookup_and_the_older_format_fills_in(server, stored, link):
+    crawl([link])
+    assert server.requests[0].endswith(f"baseinfo/{TVID}")
     assert texts(stored()) == ["好", "棒"]
     assert f"{BULLET}_300_1.z" not in server.requests
 
@@ -172,6 +186,8 @@ def test_a_second_crawl_adds_only_what_is_new(server, stored):
         429,
         (200, {"bili-status-code": "-352"}, b""),
         {"code": -412},
+        {"code": -401},
+        (200, {"bili-status-code": "-401"}, b""),
         b"<!DOCTYPE html><p>Are you human?",
         (503, {"Retry-After": "3600"}, b""),
     ],
@@ -186,6 +202,14 @@ def test_a_refusal_stops_that_platform_and_the_next_crawl_resumes(server, stored
     assert crawl([BV])[0].total == 3
     assert server.requests.count(segment(1)) == 1
     assert read_videos(stored())[0].missing_segments() == []
+
+
+@pytest.mark.parametrize("refusal", [412, {"code": -401}])
+def test_a_refused_description_is_not_asked_for_in_another_way(server, refusal):
+    server.routes[VIEW] = refusal
+    with pytest.raises(TonegateError, match="refused"):
+        crawl([BV, "av170"])
+    assert server.requests == [VIEW]
 
 
 def test_an_old_broken_crawl_starts_afresh(server, monkeypatch):
@@ -253,6 +277,7 @@ def test_redirects_stay_on_the_platform(server, route, host):
         (BV, {segment(1): b"\x10\x01"}, "closed"),
         ("https://www.bilibili.com/cheese/play/ep1", {}, "link of a video"),
         ("https://www.iqiyi.com/a_abc.html", {}, "one episode"),
+        ("https://www.iqiyi.com/playShare.html?shareId=坏", {}, "one episode"),
         ("https://www.iqiyi.com/v_abc.html?tvid=5", {}, "deleted"),
         ("https://v.qq.com/x/cover/c1.html", {}, "one episode"),
         ("https://v.qq.com/x/page/other.html", {}, "no danmaku"),

@@ -14,8 +14,8 @@ from support.danmaku import (
     tencent_json,
 )
 
-from tonegate.danmaku.platforms import is_danmaku_file, read_danmaku, wire
-from tonegate.danmaku.platforms.saved import parse, read_recording, read_videos
+from tonegate.danmaku.formats import is_danmaku_file, read_danmaku, wire
+from tonegate.danmaku.formats.saved import parse, read_recording, read_videos
 from tonegate.runtime.errors import TonegateError
 
 ROWS = [(2**60 + 1, 12, "好看🔥 <&>", "a1"), (7, 0, "007", "b2"), (8, 3, "NA", "c3")]

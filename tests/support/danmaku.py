@@ -13,7 +13,7 @@ from xml.sax.saxutils import escape
 import brotli
 import httpx
 
-from tonegate.danmaku.platforms import fetch
+from tonegate.danmaku.crawlers import fetch
 
 
 def _varint(number):

@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 import pandas as pd
 
-from tonegate.danmaku.platforms import is_danmaku_file, read_danmaku
+from tonegate.danmaku.formats import is_danmaku_file, read_danmaku
 from tonegate.tables.columns import find_text_column
 from tonegate.tables.reading import as_text, iter_table, naming
 

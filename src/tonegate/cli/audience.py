@@ -24,9 +24,9 @@ def crawl(
 
     Run it again to resume, or to add newer comments. Mind each site's terms.
     """
-    from tonegate.danmaku import platforms
+    from tonegate.danmaku import crawlers
 
-    platforms.crawl(urls, folder, lambda crawled: print(printable(str(crawled))))
+    crawlers.crawl(urls, folder, lambda crawled: print(printable(str(crawled))))
 
 
 @app.command()
@@ -56,8 +56,8 @@ def timeline(
     import pandas as pd
 
     from tonegate.common.files import replacing
-    from tonegate.danmaku import platforms
-    from tonegate.danmaku.platforms.links import is_link
+    from tonegate.danmaku import crawlers
+    from tonegate.danmaku.crawlers.links import is_link
     from tonegate.danmaku.timeline.audience import check_labels
     from tonegate.danmaku.timeline.inputs import input_files, read_inputs
     from tonegate.danmaku.timeline.page import render_page, summary_lines
@@ -78,7 +78,7 @@ def timeline(
     classifier = load_classifier(model)
     check_labels(classifier)
     if links:
-        crawls = platforms.crawl(links, folder, lambda done: _note(str(done)))
+        crawls = crawlers.crawl(links, folder, lambda done: _note(str(done)))
         paths += [crawled.folder for crawled in crawls]
     report = build_report(classifier, read_inputs(paths, text_column, time_column))
     if as_json:

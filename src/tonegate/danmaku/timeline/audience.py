@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tonegate.danmaku.platforms.comments import MAX_VIDEO_S
+from tonegate.danmaku.formats.comments import MAX_VIDEO_S
 from tonegate.runtime.classifier import Classifier
 from tonegate.runtime.errors import TonegateError
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from tonegate.common.files import name_as_text
-from tonegate.danmaku.platforms.comments import Recording
-from tonegate.danmaku.platforms.saved import comment_frame
+from tonegate.danmaku.formats.comments import Recording
+from tonegate.danmaku.formats.saved import comment_frame
 from tonegate.danmaku.timeline.audience import SENTIMENTS, Audience, check_labels, score_comments
 from tonegate.danmaku.timeline.comparison import compare, shares
 from tonegate.danmaku.timeline.peaks import Stretch, find_peaks

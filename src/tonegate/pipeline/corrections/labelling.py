@@ -13,7 +13,7 @@ from tonegate.bulk.inputs import comment_chunks
 from tonegate.bulk.scoring import with_results
 from tonegate.common.files import replacing
 from tonegate.common.workspace import CRAWLS, TaskPaths
-from tonegate.danmaku.platforms import is_danmaku_file
+from tonegate.danmaku.formats import is_danmaku_file
 from tonegate.pipeline.prepare.ingest import read_source_file
 from tonegate.pipeline.prepare.keys import KEY_VERSION, near_duplicate_keys
 from tonegate.pipeline.prepare.locate import STAMP, source_files, task_files

@@ -9,7 +9,7 @@ from tonegate.tables.reading import as_text
 
 
 def read(path: Path, source: Source) -> tuple[pd.DataFrame, Source]:
-    from tonegate.danmaku.platforms import is_danmaku_file, read_danmaku
+    from tonegate.danmaku.formats import is_danmaku_file, read_danmaku
 
     # A crawl's folder holds records of the crawl too.
     table = read_danmaku(path) if is_danmaku_file(path) else pd.DataFrame({"text": []})

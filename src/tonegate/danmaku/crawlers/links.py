@@ -4,14 +4,14 @@ import re
 
 import httpx
 
-from tonegate.danmaku.platforms import bilibili, iqiyi, tencent
-from tonegate.danmaku.platforms.fetch import Platform
+from tonegate.danmaku.crawlers import bilibili, iqiyi, tencent
+from tonegate.danmaku.crawlers.fetch import Platform
 from tonegate.runtime.errors import TonegateError
 
 PLATFORMS = (bilibili.PLATFORM, iqiyi.PLATFORM, tencent.PLATFORM)
 
 # The apps' share buttons put a title before the link, and sometimes words after it.
-_ADDRESS = re.compile(r"https?://[!#-;=?-~]+|^(?:[\w-]+\.)+(?:com|tv|net)/[!#-~]+", re.I)
+_ADDRESS = re.compile(r"https?://[!#-;=?-~]+|^(?:[\w-]+\.)+(?:com|cn|tv|net)/[!#-~]+", re.I)
 
 
 def is_link(text: str) -> bool:

@@ -1,4 +1,4 @@
-"""Bilibili: protobuf segments of six minutes, and one XML file a video."""
+"""Bilibili: from a link to its parts or episodes, and their segments."""
 
 import math
 import re
@@ -8,100 +8,42 @@ from typing import Any
 
 import httpx
 
-from tonegate.danmaku.platforms import markup, wire
-from tonegate.danmaku.platforms.comments import Comment, Recording, make_comments, seconds
-from tonegate.danmaku.platforms.fetch import Fetcher, Platform, Refused, Video
+from tonegate.danmaku.crawlers.fetch import Fetcher, Platform, Refused, Video
+from tonegate.danmaku.formats import wire
+from tonegate.danmaku.formats.bilibili import NAME, SEGMENT_S, parse_segment, parse_xml
+from tonegate.danmaku.formats.comments import Comment, seconds
 from tonegate.runtime.errors import TonegateError
 
-NAME = "bilibili"
 VIDEO_ID = r"(?:BV|bv)1[0-9A-Za-z]{9}|(?:av|AV)[0-9]+"
 
 _API = "https://api.bilibili.com"
-_SEGMENT_S = 360
-_POSITIONED, _SCRIPTS = "7", ("8", "9")
-_CLOSED = "the video's danmaku are closed"
-_REFUSAL_CODES = (-352, -412, -509, -799)
+_VIEW = "/x/web-interface/wbi/view"
+_REFUSAL_CODES = (-352, -401, -412, -509, -799)
+_SHORT_LINK_HOSTS = ("b23.tv", "bili2233.cn")
 _FAULTS = {
     -404: "the video does not exist or was deleted",
     -403: "the video needs a login, which Tonegate does not use",
     62002: "the video is unavailable",
     62012: "only its uploader can see the video",
 }
-_P_ATTRIBUTE = re.compile(r"""\sp\s*=\s*["']([^"']*)""")
-_POSITIONED_TEXT = re.compile(r'\s*\[(?:\s*+(?:"[^"]*"|[^,"]*)\s*+,){4}\s*("(?:[^"\\]|\\.)*+")')
-_parse_reply = wire.protobuf_parser(
-    Reply={1: ("comments", "Comment"), 2: ("state", "int64")},
-    Comment={
-        1: ("id", "int64"),
-        2: ("progress", "int64"),
-        3: ("mode", "int64"),
-        6: ("sender", "bytes"),
-        7: ("content", "bytes"),
-    },
-)
-
-
-def parse_segment(data: bytes) -> Recording:
-    reply = _parse_reply(data)
-    if reply.state == 1 and not reply.comments:
-        raise TonegateError(_CLOSED)
-    comments = make_comments(
-        (
-            str(row.id),
-            seconds(row.progress, 1000),
-            _visible_text(wire.field_text(row.content), str(row.mode)),
-            wire.field_text(row.sender).lstrip("0"),
-        )
-        for row in reply.comments
-    )
-    return Recording.of_segment(NAME, comments, _SEGMENT_S)
-
-
-def parse_xml(xml: str) -> Recording:
-    # One app's files start each row with the id, and give the time in milliseconds.
-    from_app = re.match(r"""\s*<\?xml\s+version\s*=\s*["']2\.0""", xml)
-    rows = []
-    for attributes, contents in markup.elements(xml, "d"):
-        found = _P_ATTRIBUTE.search(attributes)
-        p = [value.strip() for value in (found[1] if found else "").split(",")] + [""] * 9
-        if from_app:
-            row_id, time_s, mode, sender = p[0], seconds(p[2], 1000), p[3], p[8]
-        else:
-            row_id, time_s, mode, sender = p[7], seconds(p[0]), p[1], p[6]
-        text = _visible_text(markup.unescape(contents), mode)
-        rows.append((row_id, time_s, text, sender.lstrip("0")))
-    if not rows and markup.child_text(xml, "state") == "1":
-        raise TonegateError(_CLOSED)
-    return Recording(NAME, make_comments(rows))
-
-
-def _visible_text(content: str, mode: str) -> str:
-    if mode in _SCRIPTS:
-        return ""
-    if mode == _POSITIONED and content.lstrip().startswith("["):
-        # The fifth item of a JSON array, of which the rest is often malformed.
-        found = _POSITIONED_TEXT.match(re.sub(r"[\x00-\x1f]", " ", content))
-        try:
-            content = wire.json_object(f'{{"text":{found[1]}}}')["text"] if found else ""
-        except wire.Unreadable:
-            return ""
-    return content.replace("/n", " ") if mode == _POSITIONED else content
 
 
 def _videos(url: httpx.URL, fetcher: Fetcher) -> Iterator[Video]:
     if found := re.search(r"/bangumi/(?:play|media)/(ep|ss|md)([0-9]+)", url.path):
         return _episodes(found[1], found[2], fetcher)
-    found = re.search(rf"/({VIDEO_ID})(?:[/.]|$)", f"/{url.params.get('bvid', '')}/{url.path}")
+    # The embedded player and festival pages name the video in the query.
+    in_query = url.params.get("bvid") or f"av{url.params.get('aid', '')}"
+    found = re.search(rf"/({VIDEO_ID})(?:[/.]|$)", f"{url.path}/{in_query}")
     if not found:
         raise TonegateError("give the link of a video, an episode or a season")
     prefix, rest = found[1][:2].lower(), found[1][2:]
     query = f"aid={rest}" if prefix == "av" else f"bvid=BV{rest}"
-    view = _api(fetcher, f"/x/web-interface/view?{query}")
+    view = _api(fetcher, f"{_VIEW}?{query}")
     if view.get("forward"):
-        view = _api(fetcher, f"/x/web-interface/view?aid={int(view['forward'])}")
+        view = _api(fetcher, f"{_VIEW}?aid={int(view['forward'])}")
     if found := re.search(r"/bangumi/play/ep([0-9]+)", view.get("redirect_url") or ""):
         return _episodes("ep", found[1], fetcher)
-    return _parts(view, url.params.get("p"), fetcher)
+    return _parts(view, url.params.get("p") or url.params.get("page"), fetcher)
 
 
 def _parts(view: dict[str, Any], wanted: str | None, fetcher: Fetcher) -> Iterator[Video]:
@@ -150,8 +92,8 @@ def _video(cid: int, title: str, duration_s: float | None, fetcher: Fetcher) -> 
         return parse_xml(wire.decode(plain)).comments
 
     # Without a login, the segments and the XML file (-1) each hold comments that the other lacks.
-    numbers = [*range(math.ceil(duration_s / _SEGMENT_S)), -1]
-    return Video(str(cid), title, duration_s, _SEGMENT_S, {n: partial(fetch, n) for n in numbers})
+    numbers = [*range(math.ceil(duration_s / SEGMENT_S)), -1]
+    return Video(str(cid), title, duration_s, SEGMENT_S, {n: partial(fetch, n) for n in numbers})
 
 
 def _api(fetcher: Fetcher, path: str) -> Any:
@@ -168,4 +110,6 @@ def _payload(body: bytes) -> Any:
     return reply.get("data") or reply.get("result")
 
 
-PLATFORM = Platform(NAME, ("bilibili.com",), ("b23.tv",), "https://www.bilibili.com/", _videos)
+PLATFORM = Platform(
+    NAME, ("bilibili.com",), _SHORT_LINK_HOSTS, "https://www.bilibili.com/", _videos
+)

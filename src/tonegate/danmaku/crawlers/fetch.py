@@ -8,8 +8,8 @@ from typing import NamedTuple
 import httpx
 
 from tonegate import __version__
-from tonegate.danmaku.platforms import wire
-from tonegate.danmaku.platforms.comments import Comment
+from tonegate.danmaku.formats import wire
+from tonegate.danmaku.formats.comments import Comment
 from tonegate.runtime.errors import TonegateError
 
 PAUSE_S = 0.5
@@ -127,7 +127,7 @@ class Fetcher:
             if response.status_code in _REFUSALS:
                 raise Refused(f"HTTP {response.status_code}")
             # Bilibili can refuse with status 200 and no body, which looks like an empty segment.
-            if (code := response.headers.get("bili-status-code")) in ("-352", "-412"):
+            if (code := response.headers.get("bili-status-code")) in ("-352", "-401", "-412"):
                 raise Refused(f"code {code}")
             if response.status_code != 200:
                 return Reply(response.status_code, response.headers, b"")

@@ -2,21 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
-import httpx
-
-from tonegate.danmaku.platforms import wire
-from tonegate.danmaku.platforms.comments import Comment, Recording, make_comments, seconds
-from tonegate.danmaku.platforms.fetch import Fetcher, Platform, Video
-from tonegate.runtime.errors import TonegateError
+from tonegate.danmaku.formats import wire
+from tonegate.danmaku.formats.comments import Recording, make_comments, seconds
 
 NAME = "tencent"
+SEGMENT_S = 30
 
-_API = "https://dm.video.qq.com/barrage"
-_SEGMENT_S = 30
 _FLOOD_COPIES = 10
 _FLOOD_PERIOD_S = 600
 
@@ -24,8 +17,8 @@ _FLOOD_PERIOD_S = 600
 def parse_json(reply: dict[str, Any]) -> Recording:
     """A segment, or the index, which has no comments but tells the video's length."""
     if "segment_index" in reply and "barrage_list" not in reply:
-        duration_s = max(_segment_names(reply), default=-_SEGMENT_S) + _SEGMENT_S
-        return Recording(NAME, [], duration_s=duration_s, segment_s=_SEGMENT_S, covered=[])
+        duration_s = max(segment_names(reply), default=-SEGMENT_S) + SEGMENT_S
+        return Recording(NAME, [], duration_s=duration_s, segment_s=SEGMENT_S, covered=[])
     if not isinstance(reply.get("barrage_list", ""), list | None):
         raise wire.Unreadable("its JSON has no 'barrage_list', so it is not a Tencent segment")
     rows = [
@@ -37,7 +30,7 @@ def parse_json(reply: dict[str, Any]) -> Recording:
         (str(row["id"]), seconds(row["time_offset"], 1000), str(row["content"]), sender)
         for row, sender in zip(rows, _senders(rows), strict=True)
     )
-    return Recording.of_segment(NAME, comments, _SEGMENT_S)
+    return Recording.of_segment(NAME, comments, SEGMENT_S)
 
 
 def _senders(rows: list[dict[str, Any]]) -> list[str]:
@@ -53,7 +46,7 @@ def _senders(rows: list[dict[str, Any]]) -> list[str]:
     ]
 
 
-def _segment_names(index: dict[str, Any]) -> dict[float, str]:
+def segment_names(index: dict[str, Any]) -> dict[float, str]:
     """By start, in seconds."""
     entries = index.get("segment_index") or {}
     if not isinstance(entries, dict):
@@ -66,24 +59,3 @@ def _segment_names(index: dict[str, Any]) -> dict[float, str]:
             raise wire.Unreadable("its index of segments is damaged")
         names[start_s] = name
     return dict(sorted(names.items()))
-
-
-def _videos(url: httpx.URL, fetcher: Fetcher) -> Iterator[Video]:
-    in_path = re.search(r"/x/(?:page|cover/\w+)/(\w+)\.html", url.path)
-    vid = url.params.get("vid") or (in_path[1] if in_path else "")
-    if not re.fullmatch("[0-9A-Za-z]+", vid):
-        raise TonegateError("give the link of one episode, not of the series' page")
-    index = wire.json_object(fetcher.get(f"{_API}/base/{vid}", empty=(404,)) or b"{}")
-    names = _segment_names(index)
-    segment_s = seconds(index.get("segment_span", _SEGMENT_S * 1000), 1000)
-    if not names or not segment_s:
-        raise TonegateError("the video has no danmaku, or does not exist")
-
-    def fetch(name: str) -> list[Comment]:
-        return parse_json(wire.json_object(fetcher.get(f"{_API}/segment/{vid}/{name}"))).comments
-
-    segments = {round(start / segment_s): partial(fetch, name) for start, name in names.items()}
-    yield Video(vid, "", max(names) + segment_s, segment_s, segments)
-
-
-PLATFORM = Platform(NAME, ("v.qq.com", "video.qq.com"), (), "https://v.qq.com/", _videos)

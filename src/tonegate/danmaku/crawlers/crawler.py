@@ -9,10 +9,10 @@ from tqdm import tqdm
 
 from tonegate.common import workspace
 from tonegate.common.http import http_client
-from tonegate.danmaku.platforms.fetch import Fetcher, Platform, Refused, Unavailable, Video
-from tonegate.danmaku.platforms.links import parse_link
-from tonegate.danmaku.platforms.store import VideoLog
-from tonegate.danmaku.platforms.wire import Unreadable
+from tonegate.danmaku.crawlers.fetch import Fetcher, Platform, Refused, Unavailable, Video
+from tonegate.danmaku.crawlers.links import parse_link
+from tonegate.danmaku.crawlers.store import VideoLog
+from tonegate.danmaku.formats.wire import Unreadable
 from tonegate.runtime.errors import TonegateError
 
 _MAX_FAILURES_IN_A_ROW = 3

@@ -6,14 +6,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from tonegate.danmaku.platforms import bilibili, iqiyi, store, tencent, wire
-from tonegate.danmaku.platforms.comments import Comment, Recording
+from tonegate.danmaku.formats import bilibili, crawl_file, iqiyi, tencent, wire
+from tonegate.danmaku.formats.comments import Comment, Recording
 from tonegate.runtime.errors import TonegateError
 
 _PROTOBUF_SUFFIXES = (".pb", ".so", ".bin")
 _SUFFIXES = (".xml", ".z", ".br", *_PROTOBUF_SUFFIXES)
 _SIGNS = re.compile(
-    rf'\s*(?:\{{.*?"(?:barrage_list|segment_index|{store.FORMAT})"|<(?:\?xml|i>\s*<|danmu>))', re.S
+    rf'\s*(?:\{{.*?"(?:barrage_list|segment_index|{crawl_file.FORMAT})"|<(?:\?xml|i>\s*<|danmu>))',
+    re.S,
 )
 _SEGMENT_NUMBERS = re.compile(r"_(?:60|300)_\d+(?:_\w{8})?$|(?:(?:^|[-_. ]+)(?:\d+|base))$")
 _PLATFORM_ID = re.compile(r"\d{5,}")
@@ -93,8 +94,8 @@ def parse(data: bytes, suffix: str) -> Recording:
 
 def _parse_text(text: str) -> Recording:
     if text.startswith("{"):
-        if f'"{store.FORMAT}"' in text[:40]:
-            return store.parse_run(text).recording
+        if f'"{crawl_file.FORMAT}"' in text[:40]:
+            return crawl_file.parse_run(text).recording
         return tencent.parse_json(wire.json_object(text))
     root = re.search(r"<(danmu|bulletInfo)[\s>]|<i[\s>/]|<d\s+p\s*=", text)
     if not root or re.match(r"<(!doctype )?html", text, re.I):

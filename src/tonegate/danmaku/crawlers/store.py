@@ -1,79 +1,23 @@
-"""Crawl files: JSON Lines, one file a run and video, never changed once that run has ended.
-
-The first line describes the video. Each further line is one segment with its new comments, and
-the last is {"complete": true} if no segment was left. A line cut short by a crash is ignored.
-"""
+"""Adds what a crawl fetches to the crawl files, and knows what earlier runs left to do."""
 
 import os
 import secrets
 import time
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
 
 import orjson
-from pydantic import BaseModel, Field, ValidationError
 
 from tonegate.common.files import replacing
-from tonegate.danmaku.platforms import wire
-from tonegate.danmaku.platforms.comments import MAX_VIDEO_S, Comment, Recording, seconds
-from tonegate.danmaku.platforms.fetch import Video
-from tonegate.danmaku.platforms.senders import hash_sender, sender_key
+from tonegate.danmaku.crawlers.fetch import Video
+from tonegate.danmaku.crawlers.senders import hash_sender, sender_key
+from tonegate.danmaku.formats import wire
+from tonegate.danmaku.formats.comments import Comment
+from tonegate.danmaku.formats.crawl_file import VERSION, CrawlRun, Header, parse_run
 from tonegate.runtime.errors import TonegateError
-
-FORMAT = "tonegate-crawl"
-VERSION = 1
 
 # After this long, what a broken crawl fetched is worth fetching again.
 _RESUME_WITHIN_S = 24 * 3600
-
-
-class _Header(BaseModel):
-    format: Literal["tonegate-crawl"]
-    version: int
-    platform: str
-    video: str
-    title: str
-    duration_s: float = Field(ge=0, le=2 * MAX_VIDEO_S)
-    segment_s: float = Field(ge=1, le=MAX_VIDEO_S)
-    started: float
-
-
-class _Line(BaseModel):
-    segment: int | None = Field(None, le=MAX_VIDEO_S)
-    comments: list[tuple[str, float | None, str, str]] = []
-    complete: bool = False
-
-
-@dataclass(frozen=True)
-class Run:
-    recording: Recording
-    started: float
-    segments: set[int]
-    complete: bool
-
-
-def parse_run(text: str) -> Run:
-    first, *rest = text.split("\n")
-    fields = wire.json_object(first)
-    if fields.get("version") != VERSION:
-        raise wire.Unreadable(
-            f"it has crawl format {fields.get('version')}, not {VERSION}; upgrade Tonegate"
-        )
-    try:
-        header = _Header.model_validate(fields)
-        lines = [_Line.model_validate_json(line) for line in rest[:-1] if line.strip()]
-    except ValidationError as error:
-        raise wire.Unreadable(f"a line is damaged ({error.errors()[0]['msg']})") from error
-    segments = {line.segment for line in lines if line.segment is not None}
-    rows = (row for line in lines for row in line.comments)
-    recording = Recording(
-        comments=[Comment(id_, seconds(time_s), *rest) for id_, time_s, *rest in rows],
-        covered=[(n * header.segment_s, (n + 1) * header.segment_s) for n in segments if n >= 0],
-        **header.model_dump(exclude={"format", "version", "started"}),
-    )
-    return Run(recording, header.started, segments, any(line.complete for line in lines))
 
 
 class VideoLog:
@@ -95,7 +39,7 @@ class VideoLog:
         self._video = f"{platform}/{video.id}"
         now = datetime.now(UTC)
         self._path = self.folder / f"{now:%Y%m%dT%H%M%SZ}-{secrets.token_hex(3)}.jsonl"
-        header = _Header(
+        header = Header(
             format="tonegate-crawl",
             version=VERSION,
             platform=platform,
@@ -141,7 +85,7 @@ def _write(path: Path, data: bytes) -> None:
         os.fsync(file.fileno())
 
 
-def _read_run(path: Path) -> Run:
+def _read_run(path: Path) -> CrawlRun:
     try:
         return parse_run(wire.decode(path.read_bytes()))
     except wire.Unreadable as error:
