@@ -19,10 +19,8 @@ stages:
       cmd: python -m tonegate.pipeline ingest ${key}
       deps:
         - data/work/settings/${key}/ingest.json
-        - ${code}/__init__.py
         - ${code}/common
         - ${code}/danmaku
-        - ${code}/loading
         - ${code}/pipeline/prepare
         - ${code}/pipeline/settings
         - ${code}/runtime
