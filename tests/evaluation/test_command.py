@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 from tonegate.cli import app
 from tonegate.evaluation.details import read_details
+from tonegate.evaluation.report import name_version
 from tonegate.tables.spreadsheet import write_table
 
 WITHOUT_EXTRAS = """
@@ -67,3 +68,20 @@ def test_a_table_whose_name_is_in_another_encoding(toxicity_bundle, tmp_path, su
     options = ["--model", toxicity_bundle, "--input", path, "--output", tmp_path]
     CliRunner().invoke(app, ["evaluate", *map(str, options)], catch_exceptions=False)
     assert read_details(tmp_path)["headline"]["overall"]["accuracy"]["value"] == 1
+
+
+def test_a_policy_decides_and_the_report_names_file_and_version(toxicity_bundle, tmp_path):
+    policy = tmp_path / "policy.yaml"
+    policy.write_text("thresholds: {toxic: {block: 0.99, review: 0.5}}\nblock_terms: [clown]")
+    content = "text,toxic\nidiot,1\nyou moron,0\nclown,1\nhello,0\n"
+    command = arguments(toxicity_bundle, tmp_path, content, "--policy", str(policy))
+    CliRunner().invoke(app, command, catch_exceptions=False)
+    headline = read_details(tmp_path / "out")["headline"]
+    assert (headline["labels"]["toxic"]["hits"], headline["labels"]["toxic"]["misses"]) == (1, 1)
+    actions = {name: (n["rows"], n["labelled"]["value"]) for name, n in headline["actions"].items()}
+    assert actions == {"block": (1, 1), "review": (2, 0.5), "allow": (1, 0)}
+    page = name_version(
+        (tmp_path / "out" / "report.html").read_bytes(), "<forum> version 5"
+    ).decode()
+    for expected in ("own.csv, row 2", "&lt;forum&gt; version 5.", "flagged share", "1 blocked"):
+        assert expected in page

@@ -3,6 +3,7 @@ import pytest
 from sklearn.metrics import f1_score, precision_recall_curve
 
 from tonegate.common.judging import Decisions, Threshold
+from tonegate.evaluation.curves import by_threshold
 from tonegate.evaluation.thresholds import choose_decisions, choose_threshold
 
 generator = np.random.default_rng(0)
@@ -57,3 +58,11 @@ def test_few_or_no_positives_give_a_plausible_threshold(caplog):
     assert choose_threshold(scores, np.zeros(3), Threshold(recall=0.9)) == 0.5
     assert choose_threshold(scores, np.full(3, np.nan), Threshold()) == 0.5
     assert "no positive row" in caplog.text
+
+
+def test_the_report_charts_what_each_threshold_gives():
+    lines = by_threshold(TRUTH.astype(float), SCORES)
+    at_half = {name: line.set_index("threshold")["share"][0.5] for name, line in lines.items()}
+    flagged = SCORES >= 0.5
+    expected = [TRUTH[flagged].mean(), flagged[TRUTH].mean(), flagged.mean()]
+    assert list(at_half.values()) == pytest.approx(expected)

@@ -24,11 +24,11 @@ class Passes(TypedDict):
 def check_behaviour(classifier: Classifier, path: str | Path | None) -> pd.DataFrame:
     """The file's kind, text, label and expected, with `score` and `passed`. No file, no rows."""
     checks = _read(Path(path), classifier.labels) if path else pd.DataFrame(columns=_COLUMNS)
-    scores = classifier.scores(checks["text"].tolist())
+    verdicts = classifier.judge(checks["text"].tolist())
     columns = np.array([classifier.labels.index(label) for label in checks["label"]], np.intp)
     cells = np.arange(len(checks)), columns
-    passed = classifier.flags(scores)[cells] == checks["expected"].to_numpy(bool)
-    return checks.assign(score=scores[cells], passed=passed)
+    passed = verdicts.flags[cells] == checks["expected"].to_numpy(bool)
+    return checks.assign(score=verdicts.scores[cells], passed=passed)
 
 
 def passes_by_kind(results: pd.DataFrame) -> dict[str, Passes]:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from tonegate.evaluation.curves import curves
+from tonegate.evaluation.curves import by_threshold, curves
 from tonegate.evaluation.figures import Outcomes
+from tonegate.runtime.policy import DecisionRule
 
 _CURVES = {"roc": "ROC", "precision_recall": "Precision and recall", "calibration": "Calibration"}
 _TICKS = 4
@@ -28,6 +29,8 @@ class Chart(NamedTuple):
     y: Axis
     lines: dict[str, list[list[float]]]
     diagonal: bool
+    # Upright lines, by name, at a share of the x axis.
+    marks: Mapping[str, float] = {}
 
 
 def draw(outcomes: Outcomes, training: pd.DataFrame) -> list[Chart]:
@@ -51,6 +54,20 @@ def draw(outcomes: Outcomes, training: pd.DataFrame) -> list[Chart]:
         step = 10 ** np.floor(np.log10(highest / _TICKS))
         y = Axis("loss", np.ceil(highest / _TICKS / step) * step * _TICKS)
         charts.append(_chart("Training", x, y, lines, diagonal=False))
+    return charts
+
+
+def draw_thresholds(outcomes: Outcomes, rule: DecisionRule) -> list[Chart]:
+    """One for each label that has a positive row."""
+    charts = []
+    for label, truth, scores in zip(
+        outcomes.labels, outcomes.truth.T, outcomes.scores.T, strict=True
+    ):
+        if (truth == 1).any():
+            axes = Axis("threshold", 1), Axis("share", 1)
+            chart = _chart(label, *axes, by_threshold(truth, scores), diagonal=False)
+            levels = {rule.review[label]: "review", rule.block[label]: "block"}
+            charts.append(chart._replace(marks={n: at for at, n in levels.items() if at <= 1}))
     return charts
 
 

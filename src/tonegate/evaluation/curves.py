@@ -35,6 +35,24 @@ def curves(truth: Array, scores: Array) -> dict[str, pd.DataFrame]:
     }
 
 
+def by_threshold(truth: Array, scores: Array) -> dict[str, pd.DataFrame]:
+    """Precision, recall and flagged share. Each is empty unless there is a positive."""
+    levels, hits, alarms = sweep(truth, scores)
+    thresholds = np.linspace(0, 1, _MOST_POINTS + 1, dtype=np.float32)
+    reached = (-levels).searchsorted(-thresholds, "right") - 1
+    shown = (reached >= 0) & bool(hits.any())
+    flagged, caught = (hits + alarms)[reached[shown]], hits[reached[shown]]
+    shares = {
+        "precision": caught / flagged,
+        "recall": caught / hits[-1:],
+        "flagged share": flagged / (hits + alarms)[-1:],
+    }
+    return {
+        name: pd.DataFrame({"threshold": thresholds[shown], "share": share})
+        for name, share in shares.items()
+    }
+
+
 def write_plots(folder: Path, outcomes: Outcomes, training: pd.DataFrame) -> None:
     """For `dvc plots`, which draws one line a file: so all labels are pooled."""
     pooled = curves(outcomes.truth.ravel(), outcomes.scores.ravel())

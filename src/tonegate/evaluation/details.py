@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, replace
 from math import isnan
 from pathlib import Path
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -36,6 +36,12 @@ class IdentityTerm(TypedDict):
     false_positive_rate: Estimate
 
 
+class Action(TypedDict):
+    rows: int
+    # The share of those rows that truly have any label.
+    labelled: Estimate
+
+
 class Adapted(Figures):
     on: str
     thresholds: dict[str, float]
@@ -49,6 +55,8 @@ class Assessment(Figures):
     slices: dict[str, dict[str, Slice]]
     identity_terms: dict[str, IdentityTerm]
     adapted: Adapted | None
+    # Reports that were stored before there were policies lack this.
+    actions: NotRequired[dict[str, Action]]
 
 
 class Details(TypedDict):
@@ -76,8 +84,10 @@ class Assessor:
         labels = self.classifier.labels
         rows = one_a_group(scored, labels)
         scores = score_matrix(rows, labels)
-        flags = self.classifier.flags(scores)
-        return rows, Outcomes(labels, label_matrix(rows, labels), scores, flags)
+        blocked = self.classifier.blocked_terms(rows["text"]) if self.classifier.policy else {}
+        verdicts = self.classifier.rule.apply(scores, blocked, {})
+        truth = label_matrix(rows, labels)
+        return rows, Outcomes(labels, truth, scores, verdicts.flags, verdicts.actions)
 
     def assess(self, scored: pd.DataFrame, labelled_by: str, test_only: bool) -> Assessment:
         rows, outcomes = self.outcomes(scored)
@@ -94,6 +104,7 @@ class Assessor:
             "slices": {column: values for column, values in slices.items() if values},
             "identity_terms": self._identity_terms(rows, outcomes),
             "adapted": None,
+            "actions": self._actions(outcomes),
         }
 
     def adapt(self, scored: pd.DataFrame, tuning: pd.DataFrame, decisions: Decisions) -> Adapted:
@@ -120,6 +131,16 @@ class Assessor:
 
     def _figures(self, outcomes: Outcomes) -> Figures:
         return figures(outcomes, self.settings.two_class, self.settings.resamples)
+
+    def _actions(self, outcomes: Outcomes) -> dict[str, Action]:
+        if outcomes.actions is None or self.classifier.manifest.kind == "multi_class":
+            return {}
+        taken, labelled = np.array(outcomes.actions), (outcomes.truth == 1).any(axis=1)
+        return {
+            action: Action(rows=int(own.sum()), labelled=share_estimate(labelled[own]))
+            for action in ("block", "review", "allow")
+            if (own := taken == action).any()
+        }
 
     def _slices(self, scored: pd.DataFrame, column: str) -> dict[str, Slice]:
         values = scored[column].fillna("").astype(str).str.strip()

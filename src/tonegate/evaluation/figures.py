@@ -50,6 +50,7 @@ class Outcomes:
     truth: Array
     scores: Array
     flags: Array
+    actions: list[str] | None = None
 
     @property
     def right(self) -> Array:
@@ -92,11 +93,11 @@ def figures(outcomes: Outcomes, two_class: Sequence[str], resamples: int) -> Fig
 
     labels = {}
     for label, (confusion, _, _) in meter.by_label.items():
-        (passes, alarms), (misses, hits) = (counts.tolist() for counts in confusion.tally())
+        (passes, alarms), (misses, hits) = (counts.tolist() for counts in confusion.counts())
         labels[label] = LabelFigures(
             hits=hits, false_alarms=alarms, misses=misses, passes=passes, measures=of(label)
         )
-    two_class_rows = int(np.sum(meter.pair.tally()))
+    two_class_rows = int(np.sum(meter.pair.counts()))
     return Figures(rows=rows, two_class_rows=two_class_rows, overall=of(None), labels=labels)
 
 

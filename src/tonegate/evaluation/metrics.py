@@ -12,7 +12,7 @@ Array = NDArray[Any]
 CALIBRATION_BINS = 10
 
 
-class Tally:
+class CellCounter:
     """Sums the rows' weights by cell and truth. Rows whose truth is NaN fall outside."""
 
     def __init__(self, truth: Array, cells: Array, size: int) -> None:
@@ -33,10 +33,10 @@ class Ranking:
         levels = np.unique(-scores[truth == 1])
         # From the top down: a cell for each score that a positive has, and one for each gap.
         cells = levels.searchsorted(-scores, "left") + levels.searchsorted(-scores, "right")
-        self._tally = Tally(truth, cells, 2 * len(levels) + 1)
+        self._counts = CellCounter(truth, cells, 2 * len(levels) + 1)
 
     def __call__(self, weights: Array | None = None) -> dict[str, float]:
-        negatives, positives = self._tally(weights)
+        negatives, positives = self._counts(weights)
         hits, alarms = positives.cumsum(), negatives.cumsum()
         pairs_in_order = (negatives * (hits - positives / 2)).sum()
         precision = hits / np.maximum(hits + alarms, 1)
@@ -50,10 +50,10 @@ class Confusion:
     """The measures of yes-or-no decisions."""
 
     def __init__(self, truth: Array, flags: Array) -> None:
-        self.tally = Tally(truth, flags.astype(np.intp), 2)
+        self.counts = CellCounter(truth, flags.astype(np.intp), 2)
 
     def __call__(self, weights: Array | None = None) -> dict[str, float]:
-        (passes, alarms), (misses, hits) = self.tally(weights)
+        (passes, alarms), (misses, hits) = self.counts(weights)
         errors = alarms + misses
         f1 = ratio(2 * hits, 2 * hits + errors) if hits + misses else nan
         return {
@@ -95,7 +95,7 @@ def sweep(truth: Array, scores: Array) -> tuple[Array, Array, Array]:
     """Each distinct score from the top down, with the hits and false alarms at or above it."""
     known = ~(np.isnan(truth) | np.isnan(scores))
     levels, cells = np.unique(-scores[known], return_inverse=True)
-    negatives, positives = Tally(truth[known], cells, len(levels))()
+    negatives, positives = CellCounter(truth[known], cells, len(levels))()
     return -levels, positives.cumsum(), negatives.cumsum()
 
 

@@ -1,5 +1,7 @@
 """Writes an evaluation: JSON and CSV for programs, and one offline page for people."""
 
+import re
+from html import escape
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +19,7 @@ from tonegate.evaluation.tables import Table
 REPORT = "report.html"
 METRICS = "metrics.json"
 
+_VERSION = re.compile(rb'<b id="version">[^<]*</b>')
 _WORST_ERRORS = 5
 _TRAINING = ["epoch", "loss", "validation_loss", "validation_auc"]
 
@@ -29,7 +32,7 @@ def write_report(
     checks: pd.DataFrame,
     epochs: list[dict[str, float]],
 ) -> None:
-    manifest = assessor.classifier.manifest
+    classifier, manifest = assessor.classifier, assessor.classifier.manifest
     rows, outcomes = assessor.outcomes(headline_rows(scored))
     training = pd.DataFrame(epochs, columns=_TRAINING)
     multi_class = manifest.kind == "multi_class"
@@ -37,10 +40,15 @@ def write_report(
         loader=PackageLoader("tonegate.evaluation"), autoescape=True, undefined=StrictUndefined
     )
     page = environment.get_template("report.html").render(
+        classifier=classifier,
         manifest=manifest,
+        version=""
+        if manifest.digest.startswith(classifier.version)
+        else f"Version {classifier.version}.",
         details=details,
         tables=tables,
         charts=charts.draw(outcomes, training),
+        threshold_charts=charts.draw_thresholds(outcomes, classifier.rule),
         confusion=_class_confusion(outcomes) if multi_class else _label_confusion(details),
         errors=_worst_errors(rows, outcomes),
         failures=checks[~checks["passed"]].to_dict("records"),
@@ -51,6 +59,11 @@ def write_report(
     write_plots(folder / "plots", outcomes, training)
     write_json(folder / DETAILS, details)
     write_json(folder / METRICS, headline_metrics(details))
+
+
+def name_version(page: bytes, version: str) -> bytes:
+    """The evaluate stage writes its report before the registry has given the bundle a version."""
+    return _VERSION.sub(lambda _: f'<b id="version">{escape(version)}.</b>'.encode(), page, count=1)
 
 
 def headline_metrics(details: Details) -> dict[str, float]:
@@ -93,7 +106,7 @@ def _worst_errors(rows: pd.DataFrame, outcomes: Outcomes) -> dict[str, list[dict
             errors[title] = [
                 {
                     "score": scores[place],
-                    "source": rows["source"].iloc[place],
+                    "file": rows["file"].iloc[place],
                     "row": rows["row"].iloc[place],
                     "text": rows["text"].iloc[place],
                 }

@@ -7,6 +7,7 @@ from tonegate.evaluation.bootstrap import Estimate
 from tonegate.evaluation.details import Assessment, Details, IdentityTerm
 from tonegate.evaluation.figures import Figures
 from tonegate.runtime.bundle import Manifest
+from tonegate.runtime.policy import DecisionRule
 
 TITLES = {
     "mean_roc_auc": "Mean ROC-AUC",
@@ -93,6 +94,20 @@ def thresholds(manifest: Manifest) -> Table:
     }
     rows = list(map(list, zip(manifest.labels, *cells.values(), strict=True)))
     return Table(["Label", *cells], rows if cells else [])
+
+
+def actions(assessment: Assessment) -> Table:
+    taken = assessment.get("actions", {}).items()
+    rows = [[action, f"{own['rows']:,}", interval(own["labelled"])] for action, own in taken]
+    return Table(["Action", "Rows", "Share that truly has a label"], rows)
+
+
+def policy(rule: DecisionRule) -> Table:
+    rows = [
+        [label, level(block), level(rule.review[label]) if rule.review[label] < block else _NONE]
+        for label, block in rule.block.items()
+    ]
+    return Table(["Label", "Block from", "Review from"], rows)
 
 
 def behaviour(details: Details) -> Table:

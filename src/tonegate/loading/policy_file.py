@@ -1,6 +1,7 @@
 """A policy as a YAML file."""
 
 import difflib
+import json
 import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -8,6 +9,8 @@ from pathlib import Path
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
+from tonegate.common.files import replacing
+from tonegate.common.terminal import printable
 from tonegate.runtime.errors import TonegateError
 from tonegate.runtime.policy import NEVER, Policy
 
@@ -35,6 +38,45 @@ def read_policy(path: str | os.PathLike[str]) -> Policy:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise TonegateError(f"{path}, line {line}: {error.problem}.") from error
     return Policy(levels["block"], levels["review"], block_terms, allow_terms)
+
+
+def write_thresholds(
+    path: Path, policy: Policy, heading: str, notes: Mapping[str, list[str]]
+) -> list[str]:
+    """Replaces the file's thresholds, and returns their lines. The rest stays as it was typed."""
+    lines = [f"{_THRESHOLDS}:", _comment(heading)]
+    for label in dict.fromkeys([*notes, *policy.block, *policy.review]):
+        own = zip(_ACTIONS, (policy.block.get(label), policy.review.get(label)), strict=True)
+        levels = {name: "never" if at > 1 else at for name, at in own if at is not None}
+        entry = yaml.safe_dump({label: levels}, default_flow_style=None, allow_unicode=True)
+        lines += [*map(_comment, notes.get(label, [])), f"  {entry.strip()}"]
+    with replacing(path.resolve()) as partial:
+        partial.write_text("\n".join([*lines, _all_but_thresholds(path)]), encoding="utf-8")
+    return lines
+
+
+def _comment(text: str) -> str:
+    return f"  # {printable(' '.join(text.split()))}"
+
+
+def _all_but_thresholds(path: Path) -> str:
+    content = path.read_bytes() if path.exists() else b""
+    # YAML allows the encodings that JSON does.
+    text = content.decode(json.detect_encoding(content)).replace("\r\n", "\n")
+    root = yaml.compose(text, _LOADER)
+    if not isinstance(root, MappingNode):
+        return "" if root else text
+    if root.flow_style or root.start_mark.column or "\n---" in f"\n{text}":
+        rest = {name: own for name, own in yaml.load(text, _LOADER).items() if name != _THRESHOLDS}
+        return yaml.safe_dump(rest, allow_unicode=True) if rest else ""
+    lines = text.split("\n")
+    for key, value in root.value:
+        if key.value == _THRESHOLDS:
+            # A block's own end lies beyond the comments that follow it.
+            while isinstance(value, MappingNode) and not value.flow_style:
+                value = value.value[-1][1]
+            del lines[key.start_mark.line : value.end_mark.line + 1]
+    return "\n".join(lines)
 
 
 def _entries(node: Node | None, allowed: Collection[str] = ()) -> Mapping[str, Node]:

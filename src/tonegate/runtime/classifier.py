@@ -88,6 +88,10 @@ class Classifier:
         """The labels that the thresholds give to each row of scores. Terms need `judge`."""
         return self.rule.flags(scores)
 
+    def blocked_terms(self, texts: Texts) -> dict[int, str]:
+        """By row, the term for which the policy blocks a text, whatever its scores."""
+        return self._terms.screen(_as_strings(texts)).blocked if self._terms else {}
+
     def decide(self, scores: Scores) -> list[list[str]]:
         return self.rule.apply(scores, {}, {}).predicted
 

@@ -2,8 +2,6 @@
 
 import hmac
 import ipaddress
-from functools import lru_cache
-from urllib.parse import urlsplit
 
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp
@@ -30,20 +28,6 @@ def for_this_machine(app: ASGIApp) -> ASGIApp:
     )
 
 
-def require_local(headers: dict[bytes, bytes]) -> None:
-    """A page in the user's browser can reach loopback too: directly, or by rebinding its name."""
-    host = headers.get(b"host", b"localhost")
-    if not _names_loopback(host):
-        raise ApiError(
-            403,
-            "With no API key, this server answers only as localhost or 127.0.0.1. "
-            "To reach it by another name, start it with TONEGATE_API_KEY set.",
-        )
-    origin = headers.get(b"origin")
-    if origin is not None and origin.partition(b"://")[2] != host:
-        raise ApiError(403, "Pages from other sites may not call this server.")
-
-
 def offered_key(request: HTTPConnection) -> str:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer":
@@ -56,11 +40,3 @@ def require_key(key: str, offered: str) -> None:
         raise ApiError(
             401, "API key not valid. Send it as 'Authorization: Bearer KEY' or as '?key=KEY'."
         )
-
-
-@lru_cache(maxsize=16)
-def _names_loopback(host: bytes) -> bool:
-    try:
-        return is_loopback(urlsplit(f"//{host.decode()}").hostname or "")
-    except ValueError:
-        return False

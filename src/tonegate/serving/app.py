@@ -16,7 +16,7 @@ from starlette.exceptions import HTTPException
 from tonegate import __version__
 from tonegate.common import language
 from tonegate.feedback.store import FeedbackStore
-from tonegate.serving import feedback, moderations, schemas, scoring, uploads
+from tonegate.serving import access, feedback, moderations, schemas, scoring, uploads
 from tonegate.serving.guard import Guard
 from tonegate.serving.models import Models
 from tonegate.serving.options import Options
@@ -62,6 +62,8 @@ def create_app(given_models: Sequence[str], options: Options | None = None) -> F
         swagger_ui_parameters={"validatorUrl": None},
         exception_handlers={HTTPException: _refuse, RequestValidationError: _refuse_form},
     )
+    if options.api_key is None:
+        app.add_middleware(access.for_this_machine)
     app.add_middleware(Guard, api_key=options.api_key)
     scoring.add_routes(app, models)
     feedback.add_routes(app, models, traffic)

@@ -34,8 +34,10 @@ class Guard:
         self._api_key = api_key
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
+        if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
+        if scope["type"] == "websocket":
+            return await send({"type": "websocket.close"})
         started, status = time.perf_counter(), 0
 
         async def noting_status(message: Message) -> None:
@@ -48,7 +50,7 @@ class Guard:
 
         try:
             headers = dict(scope["headers"])
-            self._admit(scope, headers)
+            self._admit(scope)
             answering = self._app(scope, _limited(scope["path"], headers, receive), noting_status)
             # A file is scored in a thread, for which a cancelled request would otherwise wait.
             await (asyncio.shield(answering) if scope["path"].endswith(_UPLOADS) else answering)
@@ -63,10 +65,13 @@ class Guard:
         metrics.REQUESTS.labels(route, status).inc()
         metrics.REQUEST_SECONDS.labels(route).observe(time.perf_counter() - started)
 
-    def _admit(self, scope: Scope, headers: dict[bytes, bytes]) -> None:
-        if self._api_key is None:
-            access.require_local(headers)
-        elif scope["path"] not in _KEYLESS and not scope["path"].startswith(_KEYLESS_FOLDERS):
+    def _admit(self, scope: Scope) -> None:
+        path = scope["path"]
+        if (
+            self._api_key is not None
+            and path not in _KEYLESS
+            and not path.startswith(_KEYLESS_FOLDERS)
+        ):
             access.require_key(self._api_key, access.offered_key(HTTPConnection(scope)))
 
 

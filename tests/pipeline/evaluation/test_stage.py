@@ -129,7 +129,7 @@ def test_report_shows_failures_as_text_and_an_unmet_target():
     assert not page.xpath("//script | //*[@src or @href]")
     assert page.text_content().count(markup) == 2
     assert "threat: precision 0.9 cannot be met" in page.text_content()
-    assert len(page.xpath("//svg")) == 4
+    assert len(page.xpath("//svg")) == 6
 
 
 @pytest.mark.parametrize(
