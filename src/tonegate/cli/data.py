@@ -1,5 +1,4 @@
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
@@ -20,22 +19,16 @@ TextColumn = Annotated[str | None, typer.Option(help="The column with the text."
 @data.command()
 def download(
     names: Annotated[
-        list[str] | None, typer.Argument(help="Any of jigsaw, cad and bilibili. Default: all.")
+        list[str] | None,
+        typer.Argument(help="jigsaw, cad, bilibili or abuse. Default: all."),
     ] = None,
 ) -> None:
     """Download the public data sets. Run it again to resume."""
-    from tonegate.pipeline.datasets.public import PUBLIC_SETS
-    from tonegate.pipeline.datasets.store import check_store
+    from tonegate.pipeline.datasets.public import download_sets
     from tonegate.pipeline.settings.task import load_params
 
-    if unknown := set(names or []) - set(PUBLIC_SETS):
-        raise TonegateError(f"Unknown data set '{min(unknown)}'. Use: {', '.join(PUBLIC_SETS)}.")
-    downloads = load_params().cache / "downloads"
-    check_store()
-    with TemporaryDirectory() as folder:
-        for name in dict.fromkeys(names or PUBLIC_SETS):
-            PUBLIC_SETS[name](downloads, Path(folder))
-        import_data(Path(folder))
+    download_sets(names or [], load_params().cache / "downloads")
+    _print_sources()
 
 
 @data.command("import")
@@ -44,15 +37,16 @@ def import_data(
 ) -> None:
     """Copy a folder of data sets into data/raw."""
     from tonegate.pipeline.datasets.store import import_folder
+
+    print(f"data/raw: {import_folder(folder)}")
+    _print_sources()
+
+
+def _print_sources() -> None:
     from tonegate.pipeline.prepare.locate import task_files
     from tonegate.pipeline.settings.task import load_params
 
-    params = load_params()
-    imported = import_folder(folder)
-    print(f"data/raw: {imported.copied} files copied, {imported.unchanged} there already.")
-    for path in imported.set_aside:
-        print(printable(f"The file that was replaced is kept as {path}"))
-    for task in params.tasks.values():
+    for task in load_params().tasks.values():
         sample, files = task_files(task)
         found = [name for name, paths in files.items() if paths]
         needed = [source.path for source in task.sources.values() if source.role == "split"]

@@ -1,6 +1,7 @@
 """The HTTP client of downloads and crawls, which follows the environment's proxy settings."""
 
 import os
+from importlib.metadata import version
 from urllib.request import getproxies
 
 import httpx
@@ -25,7 +26,8 @@ def skip_proxies_for_loopback(*own_hosts: str) -> None:
 
 def http_client() -> httpx.Client:
     try:
-        return httpx.Client()
+        # Some hosts, Zenodo among them, refuse the HTTP libraries' own names.
+        return httpx.Client(headers={"User-Agent": f"Tonegate/{version('tonegate')}"})
     # What httpx raises for an address that it cannot read.
     except (ValueError, httpx.InvalidURL) as error:
         raise TonegateError(

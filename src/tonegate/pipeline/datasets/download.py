@@ -7,12 +7,13 @@ from filelock import FileLock
 from tqdm import tqdm
 
 from tonegate.common.http import http_client
+from tonegate.runtime.bundle import file_checksum
 from tonegate.runtime.errors import TonegateError
 
 _ATTEMPTS = 4
 
 
-def fetch(url: str, target: Path) -> Path:
+def fetch(url: str, target: Path, sha256: str | None = None) -> Path:
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_name(f"{target.name}.partial")
     version = target.with_name(f"{target.name}.version")
@@ -28,6 +29,9 @@ def fetch(url: str, target: Path) -> Path:
             else:
                 partial.replace(target)
                 version.unlink()
+        if sha256 and (found := file_checksum(target)) != sha256:
+            target.unlink()
+            raise _failed(url, f"its SHA-256 is {found}, but should be {sha256}")
     return target
 
 

@@ -4,21 +4,28 @@ import csv
 import os
 import re
 import shutil
+import sys
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
+from itertools import chain
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
 import pandas as pd
 
+from tonegate.common.terminal import printable
+from tonegate.pipeline.datasets.abuse import abuse_sets
 from tonegate.pipeline.datasets.download import fetch
+from tonegate.pipeline.datasets.store import check_store, import_folder
 from tonegate.runtime.errors import TonegateError
 from tonegate.tables.delimited import open_text
 from tonegate.tables.reading import naming
 
 JIGSAW = "datasets/thesofakillers/jigsaw-toxic-comment-classification-challenge/resolve/main"
 CAD_URL = "https://zenodo.org/record/4881008/files/data.zip?download=1"
+CAD_SHA256 = "69f5ed2fd7b40de21fe54c620549f0be6c34eaf55b8de06ff481cabe3e9476d2"
 BILIBILI_URL = (
     "https://github.com/MelkiorOno/DanmakuMarked-data/archive/"
     "9ac13f49e7c43cc2c8439ad359d18e3b6edf9ba7.zip"
@@ -44,7 +51,7 @@ def jigsaw(downloads: Path, folder: Path) -> None:
 
 def cad(downloads: Path, folder: Path) -> None:
     (folder / "cad").mkdir()
-    with _archive(CAD_URL, downloads / "cad.zip") as archive:
+    with _archive(CAD_URL, downloads / "cad.zip", CAD_SHA256) as archive:
         members = {PurePosixPath(name).name: name for name in archive.namelist()}
         for name in (f"cad_v1_1_{part}.tsv" for part in ("train", "dev", "test")):
             if name not in members:
@@ -73,12 +80,31 @@ def bilibili(downloads: Path, folder: Path) -> None:
     table.drop(surplus.index).to_csv(target, index=False, lineterminator="\n")
 
 
-# Each takes the folder for downloads, and the folder to fill.
-PUBLIC_SETS: dict[str, Callable[[Path, Path], None]] = {
-    "jigsaw": jigsaw,
-    "cad": cad,
-    "bilibili": bilibili,
-}
+def download_sets(names: Sequence[str], downloads: Path) -> None:
+    """Imports each set as it arrives, so one that fails holds up no other.
+
+    A name may be a folder of sets, such as "abuse/de". No names means all sets.
+    """
+    # Each takes the folder for downloads, and the folder to fill.
+    sets: dict[str, Callable[[Path, Path], None]] = {
+        **{fill.__name__: fill for fill in (jigsaw, cad, bilibili)},
+        **{name: partial(listed.fill, name) for name, listed in abuse_sets().items()},
+    }
+    chosen = {name: [s for s in sets if Path(s).is_relative_to(name)] for name in names or ["."]}
+    if unknown := [name for name, found in chosen.items() if not found]:
+        raise TonegateError(f"Unknown data set '{unknown[0]}'. Use: {', '.join(sets)}.")
+    check_store()
+    failed = []
+    for name in dict.fromkeys(chain(*chosen.values())):
+        try:
+            with TemporaryDirectory() as folder:
+                sets[name](downloads, Path(folder))
+                print(f"{name}: {import_folder(Path(folder))}")
+        except TonegateError as error:
+            print(printable(f"{name}: {error}"), file=sys.stderr)
+            failed.append(name)
+    if failed:
+        raise TonegateError(f"These sets did not arrive: {', '.join(failed)}.")
 
 
 def _marked_rows(path: Path, video: str) -> Iterator[tuple[str, str, str, str]]:
@@ -96,8 +122,8 @@ def _marked_rows(path: Path, video: str) -> Iterator[tuple[str, str, str, str]]:
 
 
 @contextmanager
-def _archive(url: str, target: Path) -> Iterator[zipfile.ZipFile]:
-    fetch(url, target)
+def _archive(url: str, target: Path, sha256: str | None = None) -> Iterator[zipfile.ZipFile]:
+    fetch(url, target, sha256)
     try:
         with naming(target), zipfile.ZipFile(target) as archive:
             yield archive

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tonegate.common.files import replacing
+from tonegate.common.terminal import printable
 from tonegate.common.workspace import RAW
 from tonegate.pipeline.prepare.locate import source_files
 from tonegate.pipeline.settings.teaching import Source
@@ -23,6 +24,10 @@ class Imported:
     copied: int = 0
     unchanged: int = 0
     set_aside: list[Path] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        kept = (printable(f"The file that was replaced is kept as {p}") for p in self.set_aside)
+        return "\n".join([f"{self.copied} files copied, {self.unchanged} there already.", *kept])
 
 
 def check_store() -> None:
