@@ -4,7 +4,7 @@ ENV PATH=/opt/tonegate/bin:$PATH \
     PIP_DISABLE_PIP_VERSION_CHECK=1 \
     PYTHONUNBUFFERED=1
 RUN useradd --create-home --uid 10001 tonegate \
-    && install -d -o tonegate -g tonegate /workspace
+    && install -d -o tonegate -g tonegate /workspace /feedback
 WORKDIR /workspace
 
 FROM base AS source
@@ -18,7 +18,7 @@ ARG PIP_EXTRA_INDEX_URL=""
 RUN pip install --no-cache-dir --constraint constraints.txt ".[team]"
 
 FROM source AS serving-build
-# "[registry]" lets the server follow a models:/ alias.
+# "[registry]" lets the server follow a models:/ alias, and "[registry,s3]" read its files in S3.
 ARG EXTRAS=""
 RUN pip install --no-cache-dir --constraint constraints.txt ".${EXTRAS}"
 
@@ -37,8 +37,10 @@ CMD ["sh", "-ec", "[ -f params.yaml ] || tonegate init .; exec tonegate up --hos
 FROM base AS serving
 COPY --from=serving-build /opt/tonegate /opt/tonegate
 USER 10001
+ENV TONEGATE_FEEDBACK=/feedback/feedback.sqlite
+VOLUME /feedback
 EXPOSE 8000
 HEALTHCHECK --start-period=30s \
-    CMD ["python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/readyz', timeout=5)"]
+    CMD ["python", "-c", "import httpx; httpx.get('http://127.0.0.1:8000/readyz', trust_env=False).raise_for_status()"]
 # Refuses to start without TONEGATE_API_KEY.
 ENTRYPOINT ["tonegate", "serve", "--host", "0.0.0.0"]

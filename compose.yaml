@@ -1,6 +1,14 @@
 # The team set-up: see docs/docker.md.
 name: tonegate
 
+x-shared: &shared
+  # The server writes moderators' decisions here, and the pipeline learns from them.
+  TONEGATE_FEEDBACK: /feedback/feedback.sqlite
+  # Passed on if set, for an S3 store named in the workspace's settings.
+  AWS_ACCESS_KEY_ID:
+  AWS_SECRET_ACCESS_KEY:
+  AWS_ENDPOINT_URL:
+
 services:
   database:
     image: postgres:17-bookworm
@@ -30,34 +38,39 @@ services:
     depends_on:
       database: {condition: service_healthy}
     environment:
+      <<: *shared
       MLFLOW_TRACKING_URI: postgresql+psycopg2://tonegate:${POSTGRES_PASSWORD}@database/mlflow
-      MLFLOW_SERVER_ALLOWED_HOSTS: pipeline:5000,localhost:5000,127.0.0.1:5000
+      MLFLOW_SERVER_ALLOWED_HOSTS: pipeline
       PREFECT_SERVER_DATABASE_CONNECTION_URL: postgresql+asyncpg://tonegate:${POSTGRES_PASSWORD}@database/prefect
-      # Passed on if set, for an S3 store named in the workspace's settings.
-      AWS_ACCESS_KEY_ID:
-      AWS_SECRET_ACCESS_KEY:
-      AWS_ENDPOINT_URL:
     volumes:
       - workspace:/workspace
+      - feedback:/feedback
+      # Downloaded encoders, and the key that hides who sent a crawled comment.
+      - pipeline-home:/home/tonegate
     # Neither Prefect nor MLflow asks for a login.
     ports:
       - 127.0.0.1:4200:4200
-      - 127.0.0.1:5000:5000
+      - 127.0.0.1:${TONEGATE_MLFLOW_PORT:-5000}:5000
 
   serving:
     build:
       context: .
       target: serving
       args:
-        EXTRAS: "[registry]"
+        EXTRAS: "[registry,s3]"
     command: [--model, "${TONEGATE_MODEL:-toxicity}", --model, danmaku]
     init: true
     restart: unless-stopped
     depends_on: [pipeline]
     cap_drop: [ALL]
     environment:
+      <<: *shared
       TONEGATE_API_KEY: ${TONEGATE_API_KEY:?set it to a long random string}
       MLFLOW_TRACKING_URI: http://pipeline:5000
+    volumes:
+      - feedback:/feedback
+      # Models that it has fetched from the registry.
+      - serving-home:/home/tonegate
     ports:
       - ${TONEGATE_ADDRESS:-127.0.0.1}:8000:8000
 
@@ -68,3 +81,6 @@ configs:
 volumes:
   database:
   workspace:
+  feedback:
+  pipeline-home:
+  serving-home:

@@ -21,7 +21,7 @@ from tonegate.pipeline.operations.new_workspace import create_workspace
 
 FLOW = ("python", "flows/retrain.py")
 STAGES = ["ingest", "validate", "clean", "split", "vectors", "features", "smote", "train"]
-STAGES += ["evaluate", "register"]
+STAGES += ["export", "decide", "evaluate", "register"]
 
 
 def free_ports(count):

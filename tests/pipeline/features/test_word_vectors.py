@@ -1,11 +1,13 @@
+import sys
+
 import numpy as np
 import pytest
-from gensim.models import FastText
-from gensim.models.fasttext import save_facebook_model
 
 from tonegate.pipeline.features.word_vectors import fit_fasttext, fit_glove, load_table
 from tonegate.pipeline.settings.task import Vectors
 from tonegate.runtime.errors import TonegateError
+
+models = pytest.importorskip("gensim.models")
 
 TOKENS = ["cat", "##dog", "[PAD]"]
 
@@ -17,8 +19,8 @@ def test_text_files_load_by_token(name, header, tmp_path):
 
 
 def test_fasttext_binaries_load(tmp_path):
-    model = FastText([["cat", "dog"]], vector_size=4, min_count=1, bucket=50, workers=1)
-    save_facebook_model(model, str(tmp_path / "wiki.bin"))
+    model = models.FastText([["cat", "dog"]], vector_size=4, min_count=1, bucket=50, workers=1)
+    models.fasttext.save_facebook_model(model, str(tmp_path / "wiki.bin"))
     np.testing.assert_allclose(load_table(tmp_path / "wiki.bin", TOKENS)[1], model.wv["dog"], 1e-5)
 
 
@@ -26,6 +28,14 @@ def test_other_files_are_refused(tmp_path):
     (tmp_path / "notes.txt").write_text("these are not vectors\n")
     with pytest.raises(TonegateError, match="not a GloVe, fastText or Word2Vec file"):
         load_table(tmp_path / "notes.txt", TOKENS)
+
+
+def test_without_gensim_glove_is_fitted_and_fasttext_names_the_way_out(monkeypatch):
+    monkeypatch.setitem(sys.modules, "gensim.models", None)
+    inputs = [np.array([0, 1, 2], np.int32)], TOKENS, Vectors(dimension=4, epochs=1)
+    assert fit_glove(*inputs).shape == (3, 4)
+    with pytest.raises(TonegateError, match="fasttext: false"):
+        fit_fasttext(*inputs)
 
 
 @pytest.mark.parametrize("fit", [fit_glove, fit_fasttext])

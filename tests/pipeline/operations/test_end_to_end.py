@@ -68,7 +68,7 @@ def test_a_rerun_registers_nothing_and_a_failed_crawl_does_not_stop_it(workspace
 def test_a_training_setting_recomputes_no_features(workspace):
     with workspace.params() as params:
         params["tasks"]["toy"]["train"]["epochs"] = 5
-    assert stages_that_ran(workspace.run(*FLOW)) == ["train", "evaluate"]
+    assert stages_that_ran(workspace.run(*FLOW)) == ["train", "export", "decide", "evaluate"]
     assert workspace.decision()["registered"]
     assert "| Candidate | Champion |" in last_summary(workspace)
     assert f"/runs/{workspace.decision()['run_id']}" in last_summary(workspace)
@@ -77,8 +77,8 @@ def test_a_training_setting_recomputes_no_features(workspace):
 @pytest.mark.parametrize(
     ("modules", "stages"),
     [
-        (["runtime/normalise.py"], ["clean", "vectors", "features", "evaluate"]),
-        (["serving/app.py", "sources/danmaku/crawler.py", "sources/spreadsheet.py"], []),
+        (["pipeline/export/stage.py"], ["export"]),
+        (["serving/app.py", "pipeline/operations/up.py"], []),
     ],
 )
 def test_an_edit_concerns_exactly_the_stages_that_use_the_code(workspace, modules, stages):

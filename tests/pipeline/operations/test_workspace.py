@@ -6,7 +6,11 @@ from pathlib import Path
 import pytest
 
 from tonegate.pipeline.operations.code_link import LINK, PACKAGE, check_code
-from tonegate.pipeline.operations.new_workspace import STARTER, create_workspace
+from tonegate.pipeline.operations.new_workspace import (
+    STARTER,
+    create_workspace,
+    set_aside_old_pipeline,
+)
 from tonegate.pipeline.settings.task import load_params
 from tonegate.runtime.errors import TonegateError
 
@@ -35,6 +39,18 @@ def test_init_keeps_what_is_there(tmp_path):
     assert create_workspace(tmp_path) == [Path("params.yaml")]
     assert (tmp_path / "params.yaml").read_text() == "mine"
     assert (tmp_path / "dvc.yaml").is_file()
+
+
+def test_an_upgrade_sets_aside_only_the_graph_and_flows_that_differ(tmp_path):
+    with pytest.raises(TonegateError, match="no workspace"):
+        set_aside_old_pipeline(tmp_path)
+    create_workspace(tmp_path)
+    for name in ("params.yaml", "dvc.yaml", "flows/retrain.py", "flows/mine.py"):
+        (tmp_path / name).write_text(f"old {name}")
+    moved = set_aside_old_pipeline(tmp_path)
+    assert [path.read_text() for path in moved] == ["old dvc.yaml", "old flows/retrain.py"]
+    assert create_workspace(tmp_path) == [Path("params.yaml")]
+    assert (tmp_path / "flows/mine.py").is_file()
 
 
 def test_dvc_reads_a_workspace_that_was_made_without_git(tmp_path, monkeypatch):

@@ -1,12 +1,12 @@
 """GloVe, FastText and Word2Vec tables with one row a token: from standard files, or fitted."""
 
 from collections.abc import Iterator, Sequence
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
-from gensim.models import FastText, KeyedVectors, Word2Vec
-from gensim.models.fasttext import load_facebook_vectors
 from numpy.typing import NDArray
 from scipy import sparse
 from tqdm import tqdm
@@ -30,11 +30,11 @@ def load_table(path: Path, tokens: list[str]) -> Table:
         raise TonegateError(f"The word vector file {path} does not exist.")
     try:
         if path.suffix == ".bin":
-            vectors = load_facebook_vectors(path)
+            vectors = _gensim().fasttext.load_facebook_vectors(path)
         else:
             with path.open("rb") as file:
                 has_header = len(file.readline().split()) == 2
-            vectors = KeyedVectors.load_word2vec_format(
+            vectors = _gensim().KeyedVectors.load_word2vec_format(
                 path, no_header=not has_header, limit=_WORDS_READ, unicode_errors="replace"
             )
     except (ValueError, EOFError, NotImplementedError, AssertionError) as error:
@@ -44,23 +44,34 @@ def load_table(path: Path, tokens: list[str]) -> Table:
 
 
 def fit_fasttext(sentences: Sentences, tokens: list[str], settings: Vectors) -> Table:
-    return _fit_gensim(FastText, sentences, tokens, settings, min_n=3, max_n=4, bucket=100_000)
+    return _fit_gensim("FastText", sentences, tokens, settings, min_n=3, max_n=4, bucket=100_000)
 
 
 def fit_word2vec(sentences: Sentences, tokens: list[str], settings: Vectors) -> Table:
-    return _fit_gensim(Word2Vec, sentences, tokens, settings, sg=1)
+    return _fit_gensim("Word2Vec", sentences, tokens, settings, sg=1)
+
+
+def _gensim() -> Any:
+    try:
+        return import_module("gensim.models")
+    except ModuleNotFoundError as error:
+        raise TonegateError(
+            "FastText, Word2Vec and files of word vectors need gensim, which has no release for "
+            "Python 3.14. Use Python 3.11 to 3.13 or, for cogate_lstm, add this to the task in "
+            "params.yaml: architecture: {fasttext: false}"
+        ) from error
 
 
 def _fit_gensim(
-    kind: type[Word2Vec], sentences: Sentences, tokens: list[str], settings: Vectors, **options: int
+    kind: str, sentences: Sentences, tokens: list[str], settings: Vectors, **options: int
 ) -> Table:
     class Corpus:
         def __iter__(self) -> Iterator[list[str]]:
-            for ids in tqdm(sentences, desc=kind.__name__, leave=False):
+            for ids in tqdm(sentences, desc=kind, leave=False):
                 yield [tokens[index] for index in ids.tolist()]
 
     # One worker, since several give different vectors on each run.
-    model = kind(
+    model = getattr(_gensim(), kind)(
         Corpus(),
         vector_size=settings.dimension,
         window=_CONTEXT,
@@ -113,6 +124,6 @@ def _co_occurrences(sentences: Sentences, vocabulary: int) -> sparse.coo_array:
     return counts.tocoo()
 
 
-def _look_up(vectors: KeyedVectors, words: list[str]) -> Table:
+def _look_up(vectors: Any, words: list[str]) -> Table:
     unknown = np.zeros(vectors.vector_size, np.float32)
     return np.stack([vectors[word] if word and word in vectors else unknown for word in words])

@@ -20,7 +20,8 @@ _DOT_NAME = re.compile(r'"([^"]+)"')
 
 
 def task_of(stage: str) -> str:
-    return stage.partition("@")[2]
+    """Both train@student and await_teacher@student/second belong to the task student."""
+    return stage.partition("@")[2].partition("/")[0]
 
 
 @contextmanager

@@ -33,13 +33,6 @@ _FILES = {
 _MEASURE = {
     "cmd": "python -m tonegate.pipeline measure ${key}",
     "params": [{"rare_labels.yaml": None}],
-    "deps": [
-        "data/work/settings/${key}/evaluate.json",
-        "data/work/${key}/split/rows.parquet",
-        "models/${key}",
-        *(f"{_CODE}{name}" for name in ("evaluation", "pipeline/features")),
-        *(f"{_CODE}pipeline/studies/{name}.py" for name in ("gradients", "measure", "records")),
-    ],
     "outs": ["reports/${key}/measured"],
     "metrics": [f"reports/${{key}}/{METRICS}"],
 }
@@ -85,9 +78,8 @@ def finish_runs(
 
 def _record_folder(run: Run, study: Study, stages: dict[str, Any]) -> Path:
     """Named by all that decides the result, so that any study finds a finished run again."""
-    needs = (need for stage in stages.values() for need in stage.get("do", {}).get("deps", []))
-    code = [PACKAGE / need.removeprefix(_CODE) for need in needs if need.startswith(_CODE)]
-    files = sorted(filter(Path.is_file, {f for path in code for f in [path, *path.rglob("*.py")]}))
+    folders = (PACKAGE / need.removeprefix(_CODE) for need in _code_needed(stages))
+    files = sorted(file for folder in folders for file in folder.rglob("*.py"))
     inputs = [settings_by_stage(run.task), study.rare_labels, list(map(file_checksum, files))]
     digest = hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()
     return Path.cwd().with_name(".records") / digest[:16]
@@ -98,10 +90,17 @@ def _log(line: str) -> None:
 
 
 def _stages() -> dict[str, Any]:
-    """The workspace's own, up to `train`."""
+    """The workspace's own, up to `decide`, and then `measure`."""
     stages: dict[str, Any] = yaml.safe_load(_GRAPH.read_bytes())["stages"]
     kept = {n: s for n, s in stages.items() if n not in ("await_teacher", "evaluate", "register")}
-    return kept | {"measure": {"foreach": "${tasks}", "do": _MEASURE}}
+    data = ["data/work/settings/${key}/evaluate.json", "data/work/${key}/split", "models/${key}"]
+    needs = [*data, *_code_needed(stages), f"{_CODE}pipeline/studies"]
+    return kept | {"measure": {"foreach": "${tasks}", "do": _MEASURE | {"deps": needs}}}
+
+
+def _code_needed(stages: dict[str, Any]) -> list[str]:
+    needs = {need for stage in stages.values() for need in stage.get("do", {}).get("deps", [])}
+    return sorted(need for need in needs if need.startswith(_CODE))
 
 
 def _reset(files: dict[str, str]) -> None:
