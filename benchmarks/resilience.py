@@ -37,7 +37,9 @@ WRITES = {
     "vectors": "data/work/toy/vectors",
     "features": "data/work/toy/features",
     "smote": "data/work/toy/smote.parquet",
-    "train": "models/toy",
+    "train": "data/work/toy/weights",
+    "export": "data/work/toy/exported",
+    "decide": "models/toy",
     "evaluate": "reports/toy/report.html",
 }
 _seeds = itertools.count(1)
@@ -79,14 +81,13 @@ def kill_each_stage(workspace):
     for stage in [*WRITES, "register"]:
         flow = workspace.start(*FLOW)
         next(line for line in flow.stdout if "'settings' - Finished" in line)
-        processes = workspace.processes()[::-1]
         if stage == "register":
             wait_until(lambda: set(workspace.folder.glob("mlruns/*/*")) - runs, 300)
         else:
             output = workspace.folder / WRITES[stage]
             wait_until(lambda output=output: not output.exists(), 300)
             wait_until(output.exists, 300)
-        for process in processes:
+        for process in workspace.processes()[::-1]:
             with suppress(psutil.NoSuchProcess):
                 process.kill()
         assert f"'{stage}@toy' - Finished" not in flow.communicate()[0], f"too late for {stage}"
@@ -94,7 +95,7 @@ def kill_each_stage(workspace):
     workspace.run(*FLOW)
     assert workspace.decision()["version"] == 2
     assert raw_data(workspace) == data
-    return "killed in 10 stages; the champion loaded each time, and the last run made version 2"
+    return "killed in 12 stages; the champion loaded each time, and the last run made version 2"
 
 
 def full_disk(workspace):
@@ -159,7 +160,7 @@ def colliding_runs(workspace):
         params["tasks"]["toy"]["train"] |= {"epochs": 250, "patience": 250}
     with workspace.up() as (_, prefect, _):
         first = start_deployment(prefect)
-        wait_until(lambda: not (workspace.folder / "models/toy").exists(), 300)
+        wait_until(lambda: not (workspace.folder / WRITES["train"]).exists(), 300)
         second = workspace.start(*FLOW)
         next(line for line in second.stdout if "Waiting for another run" in line)
         poll(lambda: any((workspace.folder / "data/work").glob("*/checkpoints/*.pt")))
