@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from tonegate.cli import app
 from tonegate.danmaku.crawlers import crawl, fetch, store
 from tonegate.danmaku.formats import wire
-from tonegate.danmaku.formats.saved import read_videos
+from tonegate.danmaku.formats.videos import read_videos
 from tonegate.runtime.errors import TonegateError
 
 BV = "BV1aa411c7aA"

@@ -15,7 +15,8 @@ from support.danmaku import (
 )
 
 from tonegate.danmaku.formats import is_danmaku_file, read_danmaku, wire
-from tonegate.danmaku.formats.saved import parse, read_recording, read_videos
+from tonegate.danmaku.formats.saved import parse, read_recording
+from tonegate.danmaku.formats.videos import read_videos
 from tonegate.runtime.errors import TonegateError
 
 ROWS = [(2**60 + 1, 12, "好看🔥 <&>", "a1"), (7, 0, "007", "b2"), (8, 3, "NA", "c3")]
@@ -69,7 +70,8 @@ def test_every_format_gives_the_same_table_without_senders(save, name):
     ids=lambda value: value[:16] if isinstance(value, str) else "",
 )
 def test_files_as_people_save_them(save, name, data):
-    assert is_danmaku_file(path := save(name, data))
+    path = save(name, data)
+    assert is_danmaku_file(path)
     assert read_danmaku(path)["text"].tolist() == TEXTS
 
 
@@ -194,6 +196,12 @@ def mutate(data, rng):
         (".json", tencent_json(ROWS, create_time="17"), bytes),
         (".json", b'{"segment_index":{"0":{"segment_name":"t/v1/0/30000"}}}', bytes),
         (".jsonl", CRAWL, bytes),
+        (".json", b'{"comments":[{"cid":1,"p":"1.5,1,0,a","m":"x"}]}', bytes),
+        (
+            ".ass",
+            b"[Script Info]\n[Events]\nDialogue: 2,0:00:02.50,0:00:07.50,R,,0,0,0,,{\\p0}a",
+            bytes,
+        ),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -237,3 +245,105 @@ def test_recorded_replies_give_their_known_counts(real_data):
     assert len(video.distinct_comments()) == 973
     (video,) = read_videos(folder.glob("iqiyi/*"))
     assert len(video.missing_segments()) == 9
+
+
+def test_an_id_that_all_rows_share_merges_none(save):
+    rows = [(900001, 122, "好看", f"fan{n}") for n in range(12)]
+    (video,) = read_videos([save("a.xml", bilibili_xml(rows))])
+    assert len({comment.sender for comment in video.distinct_comments()}) == 12
+    numbered = bilibili_pb([(n, *row[1:]) for n, row in enumerate(rows[:9], 1)])
+    (video,) = read_videos([*video.files, save("a.pb", numbered)])
+    assert len(video.distinct_comments()) == 12
+
+
+LATE = [(9, 400, "好", "a")]
+OTHER = [(21, 5, "别的", "z")]
+
+
+@pytest.mark.parametrize(
+    ("files", "counts"),
+    [
+        ({"123456.xml": ROWS, "123456.pb": ROWS}, {"123456": 3}),
+        ({"123456.xml": ROWS, "123456-1.pb": LATE, "654321.pb": OTHER}, {"123456": 4, "654321": 1}),
+        ({"ep 1.xml": ROWS, "ep 1.pb": ROWS, "ep 2.pb": LATE}, {"ep 1": 3, "ep": 1}),
+        ({"ep-1.pb": ROWS, "ep-2.pb": OTHER}, {"ep-1": 3, "ep-2": 1}),
+        ({"seg.so": ROWS, "seg (1).so": LATE, "seg(2).so": ROWS}, {"seg": 4}),
+        ({"seg.so": ROWS, "seg (1).so": OTHER}, {"seg": 3, "seg (1)": 1}),
+        ({"a.xml": ROWS, "a - 副本.xml": ROWS + LATE}, {"a": 4}),
+        ({"a.xml": ROWS, "a (1).xml": OTHER}, {"a": 3, "a (1)": 1}),
+    ],
+    ids=lambda value: "+".join(value),
+)
+def test_files_are_joined_by_name_unless_their_comments_disagree(save, files, counts):
+    paths = [
+        save(name, (bilibili_xml if name.endswith("xml") else bilibili_pb)(rows))
+        for name, rows in files.items()
+    ]
+    assert {video.video: len(video.distinct_comments()) for video in read_videos(paths)} == counts
+
+
+def test_xml_gives_a_videos_length_but_fills_no_segment(save):
+    xml = save("a.xml", bilibili_xml([*ROWS, (9, 800, "好", "a")]))
+    assert read_videos([xml])[0].missing_segments() == []
+    (video,) = read_videos([xml, save("a-0.pb", bilibili_pb(ROWS))])
+    assert video.missing_segments() == [(360, 720), (720, 1080)]
+
+
+@pytest.mark.parametrize("xml", [XML.encode(), iqiyi_xml(ROWS)], ids=["bilibili", "iqiyi"])
+def test_xml_that_is_cut_short_says_so(save, caplog, xml):
+    assert read_recording(save("a.xml", xml + b"\r\n<!-- saved -->\n")).caveats == []
+    path = save("a.xml", xml[: len(xml) // 2])
+    assert read_recording(path).caveats == ["cut_short"]
+    read_danmaku(path)
+    assert "a.xml is cut short" in caplog.text
+
+
+def test_paid_messages_are_comments(save):
+    extra = '<gift ts="1" uid="5"/><sc ts="10.5" uid="77" price="30000">加油 &amp; 晚安</sc></i>'
+    comments = read_recording(save("a.xml", XML.replace("</i>", extra))).comments
+    assert len(comments) == 4
+    assert [comment[1:4] for comment in comments if comment.paid] == [(10.5, "加油 & 晚安", "77")]
+
+
+ASS = r"""[Script Info]
+ScriptType: v4.00+
+
+[Events]
+Format: Layer, Start, End, Style, Name, MarginL, MarginR, MarginV, Effect, Text
+Dialogue: 2,0:00:02.50,0:00:07.50,Roll,,0,0,0,,{\move(1280, 0, -90, 0)}好看,\h真的
+Dialogue: 2,1:02:05.20,1:02:10.20,Roll,,0,0,0,,{\an8\pos(640, 0)}{\c&HD8EE54}第二遍
+Dialogue: 0,0:00:08.00,0:00:08.25,message_box,,0,0,0,,{\pos(20,688)}某人: 小花花 x1
+Dialogue: 0,0:00:09.00,0:00:09.25,Roll,,0,0,0,,{\pos(20,688)\p1}m 0 0 l 500 0
+Comment: 0,0:00:09.00,0:00:09.25,Roll,,0,0,0,,{\pos(20,688)}filtered out
+"""
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("a.ass", "utf-8-sig"), ("a.txt", "utf-16")])
+def test_ass_gives_its_comments_without_codes_gifts_or_drawings(save, name, encoding):
+    path = save(name, ASS.replace("\n", "\r\n").encode(encoding))
+    assert is_danmaku_file(path)
+    recording = read_recording(path)
+    assert [c[1:3] for c in recording.comments] == [(2.5, "好看, 真的"), (3725.2, "第二遍")]
+    assert recording.caveats == ["gift_box"]
+
+
+def test_ass_beside_its_xml_is_not_a_second_video(save):
+    (video,) = read_videos([save("a.ass", ASS), save("a.xml", XML)])
+    assert (len(video.comments), video.caveats) == (3, ["converted"])
+
+
+def test_dandanplay_gives_seconds_and_senders(save):
+    rows = [
+        {"cid": 1, "p": "95.20,1,16777215,[BiliBili]aa01", "m": "棒"},
+        {"p": "4,5,0", "m": "来"},
+    ]
+    path = save("a.json", json.dumps({"count": 2, "comments": rows}))
+    assert is_danmaku_file(path)
+    comments = read_recording(path).comments
+    assert [c[1:4] for c in comments] == [(95.2, "棒", "[BiliBili]aa01"), (4, "来", "")]
+
+
+def test_other_xml_is_refused_by_name(save):
+    path = save("a.xml", '<?xml version="1.0"?><rss><wp:comment><i>Hi</i></wp:comment></rss>')
+    with pytest.raises(TonegateError, match="WordPress"):
+        read_danmaku(path)

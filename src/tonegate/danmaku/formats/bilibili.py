@@ -11,7 +11,8 @@ SEGMENT_S = 360
 
 _POSITIONED, _SCRIPTS = "7", ("8", "9")
 _CLOSED = "the video's danmaku are closed"
-_P_ATTRIBUTE = re.compile(r"""\sp\s*=\s*["']([^"']*)""")
+# The site fills its XML to 1.2 times `maxlimit`. A file with more was merged by some tool.
+_MOST_OVER_LIMIT = 1.2
 _POSITIONED_TEXT = re.compile(r'\s*\[(?:\s*+(?:"[^"]*"|[^,"]*)\s*+,){4}\s*("(?:[^"\\]|\\.)*+")')
 _parse_reply = wire.protobuf_parser(
     Reply={1: ("comments", "Comment"), 2: ("state", "int64")},
@@ -46,8 +47,7 @@ def parse_xml(xml: str) -> Recording:
     from_app = re.match(r"""\s*<\?xml\s+version\s*=\s*["']2\.0""", xml)
     rows = []
     for attributes, contents in markup.elements(xml, "d"):
-        found = _P_ATTRIBUTE.search(attributes)
-        p = [value.strip() for value in (found[1] if found else "").split(",")] + [""] * 9
+        p = [value.strip() for value in markup.attribute(attributes, "p").split(",")] + [""] * 9
         if from_app:
             row_id, time_s, mode, sender = p[0], seconds(p[2], 1000), p[3], p[8]
         else:
@@ -56,7 +56,16 @@ def parse_xml(xml: str) -> Recording:
         rows.append((row_id, time_s, text, sender.lstrip("0")))
     if not rows and markup.child_text(xml, "state") == "1":
         raise TonegateError(_CLOSED)
-    return Recording(NAME, make_comments(rows))
+    ordinary = len(rows)
+    # Recorders of live streams add paid messages ("Super Chat").
+    for attributes, contents in markup.elements(xml, "sc") if "<sc " in xml else ():
+        time_s, sender = (markup.attribute(attributes, name) for name in ("ts", "uid"))
+        rows.append(("", seconds(time_s), markup.unescape(contents), sender))
+    comments = make_comments(rows)
+    comments[ordinary:] = [comment._replace(paid=True) for comment in comments[ordinary:]]
+    limit = markup.child_text(xml[:1024], "maxlimit")
+    is_full = limit.isdecimal() and 0 < int(limit) <= ordinary <= _MOST_OVER_LIMIT * int(limit)
+    return Recording(NAME, comments, caveats=["capped"] if is_full else [])
 
 
 def _visible_text(content: str, mode: str) -> str:

@@ -5,12 +5,16 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from pathlib import Path
+from typing import Literal, NamedTuple
 
 MAX_VIDEO_S = 48 * 3600
-WHOLE_VIDEO = (0.0, math.inf)
+
+# What a reader should be told about a file that was read all the same.
+Caveat = Literal["cut_short", "capped", "gift_box", "subtitles", "converted"]
 
 _ILLEGAL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_UNNUMBERED = "unnumbered-"
 
 
 class Comment(NamedTuple):
@@ -18,16 +22,20 @@ class Comment(NamedTuple):
     time_s: float | None  # None where the file gives no usable position
     text: str  # empty for scripts, which are counted and never scored
     sender: str  # empty where the platform names none
+    paid: bool = False  # a live stream's paid message
 
     @property
     def identity(self) -> tuple[str, int, str]:
-        """More than the id, because some download tools give every row the same one."""
+        """Equal for one comment in two files. More than the id, which tools may renumber."""
         return self.id, int(self.time_s or 0), self.text
 
 
 @dataclass
 class Recording:
-    """Some or all of one video's comments, and which stretches of the video they come from."""
+    """Some or all of one video's comments, and which of its segments they come from.
+
+    A file without segments, such as Bilibili's XML, is a sample of the whole video and covers none.
+    """
 
     platform: str
     comments: list[Comment]
@@ -35,7 +43,9 @@ class Recording:
     title: str = ""
     duration_s: float = 0
     segment_s: float = 0
-    covered: list[tuple[float, float]] = field(default_factory=lambda: [WHOLE_VIDEO])
+    covered: list[tuple[float, float]] = field(default_factory=list)
+    caveats: list[Caveat] = field(default_factory=list)
+    files: list[Path] = field(default_factory=list)
 
     @classmethod
     def of_segment(cls, platform: str, comments: list[Comment], segment_s: float) -> "Recording":
@@ -50,33 +60,46 @@ class Recording:
     def add(self, other: "Recording") -> None:
         self.comments += other.comments
         self.covered += other.covered
+        self.caveats += other.caveats
+        self.files += other.files
         self.title = other.title or self.title
         self.duration_s = max(self.duration_s, other.duration_s)
         self.segment_s = max(self.segment_s, other.segment_s)
 
     def distinct_comments(self) -> list[Comment]:
+        """Each comment once, in time order."""
         distinct = {comment.identity: comment for comment in self.comments}
+        # A file without ids may repeat one that has them. Equal texts in one second pair off.
+        numbered = Counter(key[1:] for key in distinct if not key[0].startswith(_UNNUMBERED))
+        for place, count in numbered.items():
+            for number in range(1, count + 1):
+                distinct.pop((f"{_UNNUMBERED}{number}", *place), None)
         return sorted(distinct.values(), key=lambda comment: comment.time_s or 0)
 
     def missing_segments(self) -> list[tuple[float, float]]:
-        if not self.segment_s or WHOLE_VIDEO in self.covered:
+        """Up to the video's end where a file states it, and otherwise to its last comment."""
+        if not (length := self.segment_s):
             return []
-        length = self.segment_s
         held = {start // length for start, _ in self.covered}
-        count = math.ceil(self.duration_s / length) or int(max(held, default=0))
+        last_s = max((comment.time_s or 0 for comment in self.comments), default=0)
+        count = math.ceil((self.duration_s or last_s - 1) / length)
         return [(n * length, (n + 1) * length) for n in range(count) if n not in held]
 
 
 def make_comments(rows: Iterable[tuple[str, float | None, str, str]]) -> list[Comment]:
-    """Cleans rows of id, time, text and sender. A row with no id gets a repeatable one."""
-    comments = []
-    seen: Counter[tuple[int, str]] = Counter()
-    for comment_id, time_s, raw_text, sender in rows:
-        text = " ".join(_ILLEGAL.sub("", raw_text).split())
-        if comment_id in ("", "0"):
-            seen[place := (int(time_s or 0), text)] += 1
-            comment_id = f"unnumbered-{seen[place]}"
-        comments.append(Comment(comment_id, time_s, text, "" if sender == "0" else sender))
+    """Cleans one file's rows of id, time, text and sender. One with no id gets a repeatable one."""
+    comments = [
+        Comment(id_, time_s, " ".join(_ILLEGAL.sub("", text).split()), "" if who == "0" else who)
+        for id_, time_s, text, who in rows
+    ]
+    # Some download tools give many rows one id. An id that differing rows share is none.
+    uses = Counter(comment.id for comment in set(comments))
+    useless = {"", "0"} | {id_ for id_, count in uses.items() if count > 1}
+    seen = Counter(comment.identity[1:] for comment in set(comments) if comment.id not in useless)
+    for index, comment in enumerate(comments):
+        if comment.id in useless:
+            seen[place := comment.identity[1:]] += 1
+            comments[index] = comment._replace(id=f"{_UNNUMBERED}{seen[place]}")
     return comments
 
 

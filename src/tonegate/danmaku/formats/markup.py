@@ -22,6 +22,11 @@ def elements(xml: str, tag: str) -> Iterator[tuple[str, str]]:
             yield match["attributes"], match["contents"] or ""
 
 
+def attribute(attributes: str, name: str) -> str:
+    found = re.search(rf"""\s{name}\s*=\s*["']([^"']*)""", attributes)
+    return found[1] if found else ""
+
+
 def child_text(xml: str, tag: str) -> str:
     return next((unescape(contents).strip() for _, contents in elements(xml, tag)), "")
 

@@ -9,7 +9,8 @@ from pathlib import Path
 import pandas as pd
 
 from tonegate.danmaku.formats.comments import MAX_VIDEO_S, Recording, make_comments, seconds
-from tonegate.danmaku.formats.saved import is_danmaku_file, read_videos
+from tonegate.danmaku.formats.saved import is_danmaku_file
+from tonegate.danmaku.formats.videos import read_videos
 from tonegate.runtime.errors import TonegateError
 from tonegate.tables.columns import describe_header, find_column, find_text_column, require_column
 from tonegate.tables.reading import naming, read_table
