@@ -21,6 +21,7 @@ stages:
         - data/work/settings/${key}/ingest.json
         - ${code}/common
         - ${code}/danmaku
+        - ${code}/feedback
         - ${code}/pipeline/prepare
         - ${code}/pipeline/settings
         - ${code}/runtime

@@ -66,3 +66,9 @@ def test_the_report_charts_what_each_threshold_gives():
     flagged = SCORES >= 0.5
     expected = [TRUTH[flagged].mean(), flagged[TRUTH].mean(), flagged.mean()]
     assert list(at_half.values()) == pytest.approx(expected)
+
+
+def test_with_few_positives_the_default_threshold_is_half_the_best_f1():
+    scores, truth = np.array([[0.9], [0.8], [0.7], [0.01]]), np.array([[1], [0], [1], [0]])
+    chosen = choose_decisions(scores, truth, ["spam"], "multi_label", Decisions())
+    assert chosen["thresholds"] == [pytest.approx(0.8 / 2)]

@@ -2,7 +2,17 @@
 
 import typer
 
-from tonegate.cli import audience, data, evaluate, operate, predict, registry, serve, study
+from tonegate.cli import (
+    audience,
+    data,
+    evaluate,
+    feedback,
+    operate,
+    predict,
+    registry,
+    serve,
+    study,
+)
 from tonegate.common.terminal import one_line_errors
 
 app = typer.Typer(
@@ -12,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _module in (predict, evaluate, serve, audience, data, operate, registry):
+for _module in (predict, evaluate, serve, feedback, audience, data, operate, registry):
     app.add_typer(_module.app)
 app.add_typer(study.app, name="study")
 

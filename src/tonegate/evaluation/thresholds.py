@@ -15,6 +15,7 @@ _log = logging.getLogger(__name__)
 
 _EVEN_ODDS = 0.5
 _FEW_POSITIVES = 10
+_STEADY_POSITIVES = 200
 # For calibrated scores the best threshold is half the best F1, so this spans F1 from 0.2 to 1.
 _PLAUSIBLE = (0.1, _EVEN_ODDS)
 # A share is missed when tied scores leave the flagged share further off than this factor.
@@ -39,6 +40,8 @@ def choose_decisions(
         else:
             target = decisions.labels.get(label, decisions.default)
             threshold = review = choose_threshold(own, positive, target, label)
+            if target == Threshold() and 0 < positive.sum() < _STEADY_POSITIVES:
+                threshold = review = _half_best_f1(own, positive)
             flagged = own >= threshold
             if label in decisions.review:
                 target = decisions.review[label]
@@ -107,6 +110,12 @@ def shortfall(target: Threshold, reached: Mapping[str, float]) -> str | None:
         if not 1 / _SHARE_TOLERANCE <= share / target.share <= _SHARE_TOLERANCE:
             return f"share {target.share:g} cannot be met; the threshold flags {share:.3f}"
     return None
+
+
+def _half_best_f1(calibrated: Array, positive: Array) -> float:
+    """On few rows the best threshold is mostly luck, but the best F1 is steady."""
+    _, hits, alarms = sweep(positive, calibrated)
+    return float(np.clip((hits / (hits + alarms + hits[-1])).max(), *_PLAUSIBLE))
 
 
 def _share(part: int, whole: int) -> float:

@@ -15,6 +15,7 @@ from platformdirs import user_data_path
 from pydantic import BaseModel, Field
 
 from tonegate.common.settings import PARAMS
+from tonegate.loading.store import workspace_root
 from tonegate.runtime.errors import TonegateError
 
 Reason = Literal["sent", "uncertain", "random"]
@@ -64,7 +65,9 @@ class Captured(BaseModel):
 def default_location() -> Path:
     if named := os.environ.get(LOCATION_VARIABLE):
         return Path(named)
-    return IN_WORKSPACE if PARAMS.is_file() else user_data_path("tonegate") / IN_WORKSPACE.name
+    if ((workspace := workspace_root()) / PARAMS).is_file():
+        return workspace / IN_WORKSPACE
+    return user_data_path("tonegate") / IN_WORKSPACE.name
 
 
 def text_id(text: str) -> str:

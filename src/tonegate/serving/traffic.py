@@ -13,6 +13,7 @@ from itertools import chain, compress
 from typing import NamedTuple
 
 import numpy as np
+from numpy.random import default_rng
 from numpy.typing import NDArray
 
 from tonegate.feedback.store import FeedbackError, FeedbackStore, Reason
@@ -63,7 +64,7 @@ class Traffic:
         self.capture = capture
         self._notes: deque[tuple[Origin, _Note]] = deque(maxlen=_MOST_NOTES)
         self._reading = threading.Lock()
-        self._random = np.random.default_rng()
+        self._random = default_rng()
         self._failing = False
 
     def note(

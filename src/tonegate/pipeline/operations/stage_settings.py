@@ -12,7 +12,9 @@ from typing import Any
 
 from tonegate.common.files import write_json
 from tonegate.common.workspace import SETTINGS, STAGES, TaskPaths
+from tonegate.feedback.forgotten import forgotten_hashes
 from tonegate.loading import READY_MADE, locate
+from tonegate.pipeline.feedback.collect import collect_feedback
 from tonegate.pipeline.prepare.formats import source_format
 from tonegate.pipeline.prepare.locate import student_files, task_files
 from tonegate.pipeline.registry.experiments import note_origin, settings_digest
@@ -34,6 +36,7 @@ def write_settings(params: Params) -> None:
     for name, declared in params.tasks.items():
         try:
             refuse_idle_settings(declared)
+            collect_feedback(declared, params)
             TaskPaths(name).awaited.mkdir(parents=True, exist_ok=True)
             task = _with_students(_inherit_from_base(declared), params)
             note_origin(settings_digest(task))
@@ -83,7 +86,8 @@ def settings_by_stage(task: Task) -> dict[str, dict[str, Any]]:
     return {
         "ingest": labels
         | pick("language", "sources", "student_sources")
-        | {"sample": sample, "files": sources, "student_files": students},
+        | {"sample": sample, "files": sources, "student_files": students}
+        | {"forgotten": sorted(forgotten_hashes())},
         "validate": labels | pick("validation"),
         "clean": labels | pick("language"),
         "split": labels | pick("split") | of_sources("max_rows"),

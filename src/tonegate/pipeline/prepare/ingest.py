@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tonegate.common.workspace import RAW, SAMPLE, TaskPaths
+from tonegate.feedback.forgotten import are_forgotten
 from tonegate.pipeline.prepare.formats import source_format
 from tonegate.pipeline.prepare.locate import is_own_path, student_files, task_files
 from tonegate.pipeline.prepare.rows import STUDENT_ROWS, Ledger, drop, write_rows
@@ -49,6 +50,7 @@ def ingest(task: Task, params: Params) -> None:
     if not any(entry["role"] == "split" for entry in ledger["sources"].values()):
         raise TonegateError(f"No source of '{task.name}' with the role 'split' has a file.")
     rows = pd.concat(tables, ignore_index=True)
+    rows = drop(rows, are_forgotten(rows["text"]), "forgotten", ledger)
     rows = rows.fillna(dict.fromkeys(rows.filter(regex="^slice_"), ""))
     rows[label_columns(task.kept_labels)] = np.float32("nan")
     write_rows(paths.ingested, rows, ledger)
@@ -114,6 +116,7 @@ def _student_rows(task: Task) -> pd.DataFrame:
     for source, path in student_files(task):
         texts_only = source.model_copy(update={"role": "unlabelled", "assume": {}})
         rows = read_source_file(path, texts_only, task, partial=True)
+        rows = rows[~np.array(are_forgotten(rows["text"]), bool)]
         tables.append(rows[["text"]].assign(role=np.where(rows["held_out"], "test", source.role)))
     return pd.concat(tables, ignore_index=True)
 

@@ -1,0 +1,1 @@
+"""Brings the feedback table into runs, and takes a forgotten comment out of a workspace."""
