@@ -164,7 +164,7 @@ def soak(registry: Any, texts: list[str], seconds: int, pause: float) -> Figures
 def measure(options: argparse.Namespace, folder: Path) -> Figures:
     classifier = tonegate.load(options.model)
     table = read_table(options.texts)
-    column = table[find_text_column(list(table.columns), None)]
+    column = table[find_text_column(table)]
     texts = [text for text in dict.fromkeys(column) if text.strip()][: options.rows]
     some = texts[:AGREEMENT_TEXTS]
     columns = [f"score_{label}" for label in classifier.labels]

@@ -12,6 +12,7 @@ from support.table_commands import write
 from support.training import TO_BUNDLE, run_task, toy_task
 
 import tonegate
+from tonegate.bulk.inputs import open_comments
 from tonegate.bulk.scoring import score_file
 from tonegate.common.cluster import ordered_map
 from tonegate.runtime.errors import TonegateError
@@ -43,7 +44,8 @@ def test_two_nodes_give_the_local_result_though_one_is_killed(
     frozen.unlink()
     lines = [f"{number} {'idiot' if number % 7 else 'friend'}" for number in range(2000)]
     source = write(tmp_path / "in.txt", "\n".join(lines))
-    score_file(tonegate.load(toxicity_bundle), source, tmp_path / "local.csv", progress=False)
+    with open_comments(source, None) as comments:
+        score_file(tonegate.load(toxicity_bundle), comments, tmp_path / "local.csv", progress=False)
     bundle = shutil.copytree(toxicity_bundle, tmp_path / "bundle")
     script = Path(__file__).parents[1] / "support" / "ray_cluster.py"
     command = [sys.executable, "-P", script, bundle, source, tmp_path / "ray.csv"]

@@ -1,5 +1,7 @@
+import email
 import gzip
 import io
+import json
 
 import pandas as pd
 import pytest
@@ -11,19 +13,43 @@ FILE = "/v1/models/toxicity/file"
 TABLE = "id;Comment\r\n007;you idiot\r\n008;\r\n009;NA\r\n010;=1+1 好\r\n"
 
 
-def read_csv(response):
-    return pd.read_csv(io.BytesIO(response.content), dtype=str, keep_default_na=False)
+def read_csv(response, sep=","):
+    return pd.read_csv(io.BytesIO(response.content), sep=sep, dtype=str, keep_default_na=False)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_a_table_comes_back_scored(client, encoding):
     response = client.post(FILE, files={"file": ("评论.csv", TABLE.encode(encoding))})
-    table = read_csv(response)
+    table = read_csv(response, ";")
     assert list(table["id"]) == ["007", "008", "009", "010"]
     assert list(table["predicted"]) == ["toxic", "", "", ""]
     assert [score == "" for score in table["score_toxic"]] == [False, True, False, False]
     assert response.headers["content-disposition"].endswith("%E8%AF%84%E8%AE%BA-scored.csv")
     assert response.headers["x-model-version"].startswith("toxicity/")
+    counts = {"column": "Comment", "model": "toxicity", "rows": 4, "scored": 3, "flagged": 1}
+    assert json.loads(response.headers["x-scoring-summary"]).items() >= counts.items()
+
+
+def test_a_report_has_the_worst_comments_cut_to_their_causes(client):
+    table = "text\nfine\n" + "so it goes " * 100 + "idiot\n" + "idiot\n" * 20
+    response = client.post(FILE, files={"file": ("a.csv", table)}, params={"report": True})
+    head = f"Content-Type: {response.headers['content-type']}\r\n\r\n".encode()
+    report, file = email.message_from_bytes(head + response.content).get_payload()
+    worst = json.loads(report.get_payload())["worst"]
+    [span] = worst[0]["spans"]
+    assert [comment["row"] for comment in worst] == list(range(3, 13))
+    assert worst[0]["text"][span["start"] : span["end"]] == "idiot"
+    assert len(worst[0]["text"]) < 100
+    assert (
+        file.get_payload(decode=True) == client.post(FILE, files={"file": ("a.csv", table)}).content
+    )
+
+
+def test_doubt_about_the_column_lists_the_candidates(client):
+    table = "id,Post,Comment\n1,what a day it was,you idiot\n"
+    error = client.post(FILE, files={"file": ("a.csv", table)}).json()["error"]
+    assert error["details"][0]["text_columns"] == ["Post", "Comment"]
+    assert "--" not in error["message"]
 
 
 def test_a_workbook_comes_back_as_a_workbook(client):

@@ -21,8 +21,9 @@ from ray._private.node import Node
 from ray.cluster_utils import Cluster
 
 import tonegate
-from tonegate.bulk.inputs import comment_chunks
-from tonegate.bulk.scoring import Tally, scored_chunks
+from tonegate.bulk.inputs import open_comments
+from tonegate.bulk.scoring import scored_chunks
+from tonegate.bulk.summary import ScoringSummary
 from tonegate.pipeline.features import cache
 from tonegate.pipeline.features.stage import features
 from tonegate.pipeline.operations.stage_settings import read_snapshot
@@ -84,9 +85,10 @@ def main(bundle, source, target):
         try:
             cluster.add_node(**options, include_dashboard=False, no_monitor=True)
             second = cluster.add_node(**options)
-            chunks = comment_chunks(source, None)
-            frames = scored_chunks(tonegate.load(bundle), chunks, Tally(), False, cluster.address)
-            write_chunks(target, with_a_death(frames, cluster, second, bundle))
+            with open_comments(source, None) as comments:
+                summary = ScoringSummary(tonegate.load(bundle), comments)
+                frames = scored_chunks(summary, False, cluster.address)
+                write_chunks(target, with_a_death(frames, cluster, second, bundle), comments.layout)
             encode_with_a_death(cluster, cluster.add_node(**options))
         finally:
             cluster.shutdown()

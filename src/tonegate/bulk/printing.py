@@ -5,6 +5,7 @@ import math
 from dataclasses import asdict
 from typing import Any
 
+from tonegate.common.language import earned_languages, unsupported_languages
 from tonegate.common.terminal import printable
 from tonegate.runtime.classifier import Classifier
 
@@ -12,9 +13,12 @@ from tonegate.runtime.classifier import Classifier
 def results(classifier: Classifier, texts: list[str], explain: bool) -> list[dict[str, Any]]:
     """For each text, the columns that a scored table has. A blank text's scores are None."""
     records: list[dict[str, Any]] = [{"text": text} for text in texts]
-    for name, values in classifier.columns(classifier.scores(texts)).items():
+    for name, values in classifier.judge(texts).columns().items():
         for record, value in zip(records, values, strict=True):
             record[name] = value if isinstance(value, str) else _score(float(value))
+    for record, language in zip(records, unsupported_languages(classifier, texts), strict=True):
+        if language:
+            record["unsupported_language"] = language
     if explain:
         for record in records:
             record["spans"] = [asdict(span) for span in classifier.explain(record["text"])]
@@ -26,19 +30,30 @@ def as_json(record: dict[str, Any]) -> str:
     return json.dumps(record)
 
 
-def as_lines(record: dict[str, Any], labels: list[str]) -> str:
+def as_lines(record: dict[str, Any], classifier: Classifier) -> str:
+    labels = classifier.labels
     lines = [f'"{record["text"]}"']
     if record[f"score_{labels[0]}"] is None:
         lines.append("  not scored: the text is blank")
     else:
-        action = f" ({record['action']})" if "action" in record else ""
+        decision = ", by ".join(filter(None, [record.get("action"), record.get("rule")]))
+        action = f" ({decision})" if decision else ""
         lines.append(f"  predicted: {record['predicted'] or 'none'}{action}")
         lines.append("  " + "  ".join(f"{name} {record[f'score_{name}']:.3f}" for name in labels))
+    if language := record.get("unsupported_language"):
+        lines.append(f"  This text is in {language_note(classifier, language)}")
     lines += [
         '  "{text}" at {start}-{end} adds {weight:.3f} to {label}'.format(**span)
         for span in record.get("spans", [])
     ]
     return "\n".join(map(printable, lines))
+
+
+def language_note(classifier: Classifier, languages: str) -> str:
+    earned = ", ".join(earned_languages(classifier.manifest))
+    return (
+        f"another language ({languages}), where scores are unreliable. The model knows: {earned}."
+    )
 
 
 def _score(value: float) -> float | None:

@@ -1,23 +1,23 @@
 """Streams a file through a classifier, here or on a Ray cluster."""
 
+import re
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from tonegate.bulk.inputs import comment_chunks
+from tonegate.bulk.inputs import Comments
+from tonegate.bulk.summary import ScoringSummary
 from tonegate.common.cluster import ordered_map
-from tonegate.runtime.bundle import MANIFEST
-from tonegate.runtime.classifier import Classifier, Scores
+from tonegate.runtime.classifier import Classifier
+from tonegate.runtime.errors import TonegateError
+from tonegate.runtime.policy import Verdicts
 from tonegate.tables.spreadsheet import write_chunks
 
 T = TypeVar("T")
@@ -25,63 +25,60 @@ T = TypeVar("T")
 _DECIMALS = 6
 
 
-@dataclass
-class Tally:
-    rows: int = 0
-    blank: int = 0
-
-
 def score_file(
     classifier: Classifier,
-    input_path: Path,
-    output_path: Path,
-    text_column: str | None = None,
+    comments: Comments,
+    output: Path,
     progress: bool = True,
-    *,
     ray_address: str | None = None,
-    max_bytes: int | None = None,
-) -> Tally:
+) -> ScoringSummary:
     """Writes the input's rows and columns, with the results beside them."""
-    tally = Tally()
-    read = partial(comment_chunks, input_path, text_column, max_bytes)
-    # Only `frames` holds the reader, so closing it closes the input, whatever has failed.
-    with closing(scored_chunks(classifier, read(), tally, progress, ray_address)) as frames:
-        write_chunks(output_path, frames)
-    return tally
+    summary = ScoringSummary(classifier, comments)
+    # Closing `frames` ends its threads, which must not outlive the input.
+    with closing(scored_chunks(summary, progress, ray_address)) as frames:
+        if comments.layout.dialect and output.suffix.lower() == ".xlsx":
+            write_chunks(
+                output, (_with_numbers(frame, comments) for frame in frames), comments.layout
+            )
+        else:
+            write_chunks(output, frames, comments.layout)
+    return summary
 
 
 def scored_chunks(
-    classifier: Classifier,
-    chunks: Iterator[tuple[pd.DataFrame, list[str]]],
-    tally: Tally,
-    progress: bool,
-    ray_address: str | None,
+    summary: ScoringSummary, progress: bool, ray_address: str | None
 ) -> Generator[pd.DataFrame]:
     """Reading, scoring and the caller's writing overlap. Only texts go to a cluster."""
-    waiting: deque[pd.DataFrame] = deque()
+    classifier, comments = summary.classifier, summary.comments
+    waiting: deque[tuple[pd.DataFrame, list[str]]] = deque()
 
-    def texts() -> Iterator[list[str]]:
-        for frame, chunk in _ahead(chunks):
-            waiting.append(frame)
+    def texts(frames: Iterator[pd.DataFrame]) -> Iterator[list[str]]:
+        for frame in filter(len, frames):
+            waiting.append((frame, chunk := comments.texts(frame)))
             yield chunk
 
-    if ray_address is None:
-        results = _ahead(map(classifier.scores, texts()))
-    else:
-        names = [MANIFEST, *classifier.manifest.checksums]
-        files = {name: (classifier.folder / name).read_bytes() for name in names}
-        results = ordered_map(partial(_scorer, files), texts(), ray_address)
-    with tqdm(desc="Scoring", unit=" rows", unit_scale=True, delay=1, disable=not progress) as bar:
-        for scores in results:
-            tally.rows += len(scores)
-            tally.blank += int(np.isnan(scores[:, 0]).sum())
-            bar.update(len(scores))
-            yield with_results(waiting.popleft(), classifier, scores)
+    with (
+        closing(_ahead(comments.frames)) as frames,
+        closing(
+            _ahead(map(classifier.judge, texts(frames)))
+            if ray_address is None
+            else ordered_map(lambda: classifier.judge, texts(frames), ray_address)
+        ) as results,
+        tqdm(desc="Scoring", unit=" rows", unit_scale=True, delay=1, disable=not progress) as bar,
+    ):
+        for verdicts in results:
+            frame, chunk = waiting.popleft()
+            summary.add(frame.index.tolist(), chunk, verdicts)
+            bar.update(len(chunk))
+            yield with_results(frame, verdicts)
+    if not summary.scored:
+        cause = f"every cell of '{comments.column}' is blank" if summary.rows else "it has no rows"
+        raise TonegateError(f"The input has nothing to score: {cause}.")
 
 
-def with_results(frame: pd.DataFrame, classifier: Classifier, scores: Scores) -> pd.DataFrame:
+def with_results(frame: pd.DataFrame, verdicts: Verdicts) -> pd.DataFrame:
     """A column of the input that has a result's name is kept, as `input_<name>`."""
-    for name, values in classifier.columns(scores).items():
+    for name, values in verdicts.columns().items():
         kept = name
         while kept in frame.columns:
             kept = f"input_{kept}"
@@ -93,15 +90,19 @@ def with_results(frame: pd.DataFrame, classifier: Classifier, scores: Scores) ->
     return frame
 
 
-def _scorer(files: dict[str, bytes]) -> Callable[[list[str]], Scores]:
-    """The bundle travels as bytes, so workers need no shared disk."""
-    with TemporaryDirectory() as folder:
-        for name, content in files.items():
-            (Path(folder) / name).write_bytes(content)
-        return Classifier(Path(folder)).scores
+def _with_numbers(frame: pd.DataFrame, comments: Comments) -> pd.DataFrame:
+    """A CSV file's plain numbers as numbers. 007 is a code, and stays text."""
+    assert comments.layout.dialect
+    mark = comments.layout.dialect.decimal
+    plain = rf"-?(?:0|[1-9][0-9]{{0,14}})(?:{re.escape(mark)}[0-9]{{1,9}})?"
+    for name, cells in frame.drop(columns=comments.column).select_dtypes("str").items():
+        if (is_number := cells.str.fullmatch(plain)).any():
+            numbers = cells.where(is_number).str.replace(mark, ".", regex=False).astype(float)
+            frame[name] = cells.astype(object).mask(is_number, numbers)
+    return frame
 
 
-def _ahead(items: Iterator[T]) -> Iterator[T]:
+def _ahead(items: Iterator[T]) -> Generator[T]:
     """Makes the next item in a thread while the caller uses this one."""
     with ThreadPoolExecutor(1) as pool:
         coming = pool.submit(next, items, None)

@@ -1,29 +1,34 @@
 """A scored file on standard output: CSV or JSON Lines in a pipe, inert text on a terminal."""
 
 import sys
-from pathlib import Path
+from contextlib import closing
+from dataclasses import replace
 
-from tonegate.bulk.inputs import comment_chunks
-from tonegate.bulk.scoring import Tally, scored_chunks
+from tonegate.bulk.inputs import Comments
+from tonegate.bulk.scoring import scored_chunks
+from tonegate.bulk.summary import ScoringSummary
 from tonegate.common.terminal import printable
 from tonegate.runtime.classifier import Classifier
-from tonegate.tables.spreadsheet import write_csv, write_json_lines
+from tonegate.tables.csv_writer import write_csv
+from tonegate.tables.grid import Dialect
+from tonegate.tables.spreadsheet import write_json_lines
 
 
 def print_scored(
-    classifier: Classifier,
-    path: Path,
-    text_column: str | None,
-    as_json: bool,
-    ray_address: str | None,
-) -> None:
-    terminal = sys.stdout.isatty()
-    chunks = comment_chunks(path, text_column)
-    frames = scored_chunks(classifier, chunks, Tally(), not terminal, ray_address)
-    if terminal:
-        frames = (frame.map(_inert).rename(columns=printable) for frame in frames)
-    (write_json_lines if as_json else write_csv)(sys.stdout.buffer, frames)
+    classifier: Classifier, comments: Comments, as_json: bool, ray_address: str | None
+) -> ScoringSummary:
+    terminal, layout = sys.stdout.isatty(), comments.layout
+    summary = ScoringSummary(classifier, comments)
+    with closing(scored_chunks(summary, not terminal, ray_address)) as scored:
+        frames = (f.map(_inert).rename(columns=printable) if terminal else f for f in scored)
+        if as_json:
+            write_json_lines(sys.stdout.buffer, frames)
+        else:
+            dialect = replace(layout.dialect or Dialect(), encoding="utf-8")
+            top = layout.top if layout.dialect and not terminal else []
+            write_csv(sys.stdout.buffer, frames, dialect, top)
     sys.stdout.buffer.flush()
+    return summary
 
 
 def _inert(cell: object) -> object:

@@ -1,15 +1,19 @@
 """The endpoints that take files: a table to score, and danmaku to chart."""
 
+import json
 import os
 import re
+import secrets
 import shutil
 import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from itertools import chain
 from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory, TemporaryFile
-from typing import IO
+from typing import IO, Any
 from urllib.parse import quote
 
 from fastapi import FastAPI, UploadFile
@@ -23,8 +27,12 @@ from tonegate.serving.wire import ApiError, overloaded
 
 _MEDIA_TYPES = {
     ".csv": "text/csv",
+    ".tsv": "text/tab-separated-values",
     ".xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    ".xlsm": "application/vnd.ms-excel.sheet.macroEnabled.12",
 }
+_FORM = "multipart/form-data"
+_SUMMARY_HEADER = "X-Scoring-Summary"
 _UNSAFE_IN_NAMES = re.compile(r"[^\w.-]|^\.|\.$|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))", re.I)
 _LONGEST_NAME = 60
 
@@ -36,31 +44,36 @@ def add_routes(app: FastAPI, models: Models) -> None:
         "/v1/models/{name}/file",
         tags=["Files"],
         response_class=StreamingResponse,
-        responses={200: {"content": {media_type: {} for media_type in _MEDIA_TYPES.values()}}},
+        responses={200: {"content": {kind: {} for kind in (*_MEDIA_TYPES.values(), _FORM)}}},
     )
-    def score_table(name: str, file: UploadFile, text_column: str = "") -> StreamingResponse:
-        """The file's rows with scores added: xlsx for xlsx, and CSV for any other format."""
+    def score_table(
+        name: str, file: UploadFile, text_column: str = "", report: bool = False
+    ) -> StreamingResponse:
+        """The file's rows with scores added: a workbook for a workbook, TSV for TSV, or else CSV.
+
+        The header X-Scoring-Summary says, in JSON, what was read and flagged. With `report`, the
+        reply is a form of two parts: `report`, which adds the worst comments to that, and `file`.
+        """
         # Imported here, so that a server that is sent no files never loads pandas.
+        from tonegate.bulk.inputs import open_comments
         from tonegate.bulk.scoring import score_file
+        from tonegate.tables.spreadsheet import own_suffix
 
         scorer = models.scorer(name)
-        with _saved([file], slots) as [path]:
-            suffix = ".xlsx" if path.suffix.lower() == ".xlsx" else ".csv"
-            scored = path.with_name(f"{path.stem}-scored{suffix}")
-            score_file(
-                scorer.classifier,
-                path,
-                scored,
-                text_column or None,
-                progress=False,
-                max_bytes=limits.UNPACKED_BYTES,
-            )
-            headers = {
-                "Content-Disposition": f"attachment; filename*=UTF-8''{quote(scored.name)}",
-                VERSION_HEADER: scorer.tag,
-            }
+        with (
+            _saved([file], slots) as [path],
+            open_comments(path, text_column or None, limits.UNPACKED_BYTES) as comments,
+        ):
+            scored = path.with_name(f"{path.stem}-scored{own_suffix(comments.layout)}")
+            summary = score_file(scorer.classifier, comments, scored, progress=False)
+            facts = summary.facts() | {"model": name}
+            worst = summary.worst() if report else []
             chunks = _chunks(_nameless_copy(scored))
-        return StreamingResponse(chunks, headers=headers, media_type=_MEDIA_TYPES[suffix])
+        headers = {VERSION_HEADER: scorer.tag, _SUMMARY_HEADER: json.dumps(facts)}
+        if report:
+            return _as_form(facts | {"file": scored.name, "worst": worst}, chunks, headers)
+        headers["Content-Disposition"] = f"attachment; filename*=UTF-8''{quote(scored.name)}"
+        return StreamingResponse(chunks, headers=headers, media_type=_MEDIA_TYPES[scored.suffix])
 
     @app.post("/v1/models/{name}/timeline", tags=["Files"], response_class=HTMLResponse)
     def chart_danmaku(name: str, file: list[UploadFile]) -> HTMLResponse:
@@ -87,10 +100,31 @@ def _saved(uploads: list[UploadFile], slots: threading.Semaphore) -> Iterator[li
                     shutil.copyfileobj(upload.file, file)
             yield paths
         except TonegateError as error:
-            message = re.sub(rf"{re.escape(folder + os.sep)}\d+.", "", str(error))
-            raise ApiError(400, message) from None
+            raise _refusal(error, folder) from None
         finally:
             slots.release()
+
+
+def _refusal(error: TonegateError, folder: str) -> ApiError:
+    """Without the server's paths, and with the columns to choose from where that is the cure."""
+    from tonegate.tables.columns import TextColumnError
+
+    without_paths = partial(re.sub, rf"{re.escape(folder + os.sep)}\d+.", "")
+    if not isinstance(error, TextColumnError):
+        return ApiError(400, without_paths(str(error)))
+    reason = without_paths(error.reason)
+    message = f"{reason} Name the column with ?text_column=."
+    return ApiError(400, message, {"reason": reason, "text_columns": error.candidates})
+
+
+def _as_form(
+    report: dict[str, Any], chunks: Iterator[bytes], headers: dict[str, str]
+) -> StreamingResponse:
+    boundary = secrets.token_hex(16)
+    part = f"--{boundary}\r\nContent-Disposition: form-data; name="
+    start = f'{part}"report"\r\n\r\n{json.dumps(report)}\r\n{part}"file"; filename="scored"\r\n\r\n'
+    body = chain([start.encode()], chunks, [f"\r\n--{boundary}--\r\n".encode()])
+    return StreamingResponse(body, headers=headers, media_type=f"{_FORM}; boundary={boundary}")
 
 
 def _places(root: Path, uploads: list[UploadFile]) -> list[Path]:

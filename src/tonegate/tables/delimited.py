@@ -1,38 +1,28 @@
-"""Text files: their encoding, and CSV in its dialects."""
+"""Reads CSV in its dialects."""
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
-from pathlib import Path
+from itertools import chain, islice
 from typing import TextIO
 
-import chardet
+import pandas as pd
 
 from tonegate.runtime.errors import TonegateError
 from tonegate.tables.columns import names_text
-from tonegate.tables.grid import HEAD_ROWS, Row, filled, find_header
+from tonegate.tables.grid import HEAD_ROWS, Dialect, Layout, Row, filled, find_header, grid_chunks
 
 MAX_CELL_CHARACTERS = 10_000_000
 DELIMITERS = ",\t;|"
 
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252"]
-_EVIDENCE_LINES = 200
 _HEAD_CHARACTERS = 1 << 16
 # A table of one column is split at nothing, so its commas need no quotes.
 _NO_DELIMITER = "\uffff"
+# Before three digits, the mark may be one that separates thousands.
+_DECIMAL = re.compile(r"[+-]?\d+(?:[.,]\d{3})*([.,])(?:\d\d?|\d{4,}) ?[%€]?")
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
-
-
-def open_text(path: Path) -> TextIO:
-    """Every kind of line end reads as "\\n", inside a cell too."""
-    with path.open("rb") as file:
-        # Plain ASCII says nothing about an encoding, so only other lines are evidence.
-        lines = (line for line in file if not line.isascii() or 0 in line)
-        evidence = b"".join(islice(lines, _EVIDENCE_LINES))
-    found = chardet.detect(evidence, include_encodings=_ENCODINGS, no_match_encoding=None)
-    return path.open(encoding=found["encoding"] or "utf-8")
 
 
 def starts_with_header(line: str, text_column: str | None) -> bool:
@@ -41,10 +31,13 @@ def starts_with_header(line: str, text_column: str | None) -> bool:
     return (len(cells) > 1 or text_column is not None) and names_text(cells, text_column)
 
 
-def delimited_rows(file: TextIO, text_column: str | None, quoted: bool) -> Iterator[Row]:
-    # Clipped, so that a cell over the limit is met below, where its row is known.
-    head = [line[:_HEAD_CHARACTERS] for line in file.readlines(_HEAD_CHARACTERS)]
+def delimited_chunks(
+    file: TextIO, text_column: str | None, quoted: bool
+) -> tuple[Layout, Iterator[pd.DataFrame]]:
+    lines = file.readlines(_HEAD_CHARACTERS)
     file.seek(0)
+    # Clipped, so that a cell over the limit is met later, where its row is known.
+    head = [line[:_HEAD_CHARACTERS] for line in lines]
     delimiter = _delimiter(head, text_column)
     if quoted and delimiter == "\t":
         quoted = _is_quoted(file)
@@ -59,6 +52,17 @@ def delimited_rows(file: TextIO, text_column: str | None, quoted: bool) -> Itera
         strict=True,
         skipinitialspace=spaced,
     )
+    top, frames = grid_chunks(_checked(rows), text_column)
+    dialect = Dialect(
+        delimiter.replace(_NO_DELIMITER, ","),
+        _decimal_mark(head, delimiter),
+        "\r\n" if lines[0].endswith("\r\n") else "\n",
+        file.encoding.lower(),
+    )
+    return Layout(top, dialect), frames
+
+
+def _checked(rows: Iterator[Row]) -> Iterator[Row]:
     done = 0
     try:
         for row in rows:
@@ -69,6 +73,13 @@ def delimited_rows(file: TextIO, text_column: str | None, quoted: bool) -> Itera
             f"Row {done + 1} is not valid CSV ({error}). Close each quote, and double the quotes "
             f"inside a quoted cell. A cell holds up to {MAX_CELL_CHARACTERS:,} characters."
         ) from error
+
+
+def _decimal_mark(head: list[str], delimiter: str) -> str:
+    """That of the file's numbers. Spreadsheets use semicolons where the decimal mark is a comma."""
+    cells = chain.from_iterable(csv.reader(head, delimiter=delimiter))
+    marks = Counter(number[1] for cell in cells if (number := _DECIMAL.fullmatch(cell.strip())))
+    return max(",." if delimiter == ";" else ".,", key=marks.__getitem__)
 
 
 def _header(head: list[str], delimiter: str, text_column: str | None) -> Row:

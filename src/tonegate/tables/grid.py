@@ -1,7 +1,9 @@
-"""Rows of cells, as CSV files and spreadsheets hold them, to tables with a header."""
+"""Rows of cells, as CSV files and sheets hold them, to tables with a header."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import chain, islice
+from pathlib import Path
 from statistics import mode
 from typing import Any
 
@@ -13,8 +15,31 @@ from tonegate.tables.columns import names_text
 Row = list[str]
 
 HEAD_ROWS = 50
-CHUNK_ROWS = 16_384
+CHUNK_ROWS = 4096
 CHUNK_CHARACTERS = 4_000_000
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a CSV file is spelt."""
+
+    delimiter: str = ","
+    decimal: str = "."
+    line_end: str = "\n"
+    encoding: str = "utf-8"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a file holds besides its rows, so that it can be written back as it came."""
+
+    # The rows down to the header, as typed. Empty where the format has no header row.
+    top: list[Row] = field(default_factory=list)
+    dialect: Dialect | None = None
+    # A text file's extension, inside any archive.
+    suffix: str = ""
+    workbook: Path | None = None
+    sheet: str | None = None
 
 
 def filled(row: Sequence[str]) -> int:
@@ -22,22 +47,28 @@ def filled(row: Sequence[str]) -> int:
 
 
 def find_header(head: Sequence[Row], text_column: str | None) -> int | None:
-    """The header's position. Titles above it are narrower, or end with an empty row."""
-    widths = list(map(filled, head))
-    if not any(widths):
+    """The header's position: the first row that is as wide as a table's, unless that is a title."""
+    counts = list(map(filled, head))
+    if not any(counts):
         return None
-    for index, row in enumerate(head):
-        below_titles = max(widths[:index], default=0) < widths[index] or not widths[index - 1]
-        is_title = widths[index] == 1 and any(
-            filled(later) > 1 and names_text(later, text_column) for later in head[index + 1 :][:3]
-        )
-        if below_titles and not is_title and names_text(row, text_column):
-            return index
-    usual = mode(filter(None, widths))
-    return next(index for index, width in enumerate(widths) if width > usual / 2)
+    ends = [max((at for at, c in enumerate(row, 1) if c.strip()), default=0) for row in head]
+    usual_count, usual_end = (mode(filter(None, values)) for values in (counts, ends))
+    wide = [at for at, end in enumerate(ends) if counts[at] > usual_count / 2 or end >= usual_end]
+    # Below titles, a header is wider than they are, or follows an empty row.
+    for at in wide:
+        if at == wide[0] or not ends[at - 1] or ends[at] > max(ends[:at]):
+            below = {cell for row in head[at + 1 :] if row != head[at] for cell in row}
+            # A word that recurs, as in a column "type" that says "comment", is a value.
+            names = head[at] if at == wide[0] else set(head[at]) - below
+            if names_text(names, text_column):
+                return at
+    return wide[0]
 
 
-def grid_chunks(rows: Iterator[Row], text_column: str | None) -> Iterator[pd.DataFrame]:
+def grid_chunks(
+    rows: Iterator[Row], text_column: str | None
+) -> tuple[list[Row], Iterator[pd.DataFrame]]:
+    """The rows down to the header, and the table below them."""
     head = list(islice(rows, HEAD_ROWS))
     while head and not any(map(filled, head)) and (more := list(islice(rows, HEAD_ROWS))):
         head += more
@@ -48,7 +79,7 @@ def grid_chunks(rows: Iterator[Row], text_column: str | None) -> Iterator[pd.Dat
     while not any(filled(row[len(header) - 1 : len(header)]) for row in head[start:]):
         header = header[:-1]
     body = enumerate(chain(head[start + 1 :], rows), start + 2)
-    return chunks(_fitted(body, len(header)), _distinct(header))
+    return [*head[:start], header], chunks(_fitted(body, len(header)), column_names(header))
 
 
 def chunks(
@@ -71,6 +102,21 @@ def chunks(
     yield pd.DataFrame(cells, pd.Index(numbers, "int64"), columns, dtype=dtype)
 
 
+def in_chunks(table: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    return (table.iloc[at : at + CHUNK_ROWS] for at in range(0, len(table) or 1, CHUNK_ROWS))
+
+
+def column_names(header: Row) -> list[str]:
+    """A name for every column, and no name twice."""
+    names: list[str] = []
+    for position, cell in enumerate(header, 1):
+        name = cell.strip() or f"column_{position}"
+        while name in names:
+            name += f"_{position}"
+        names.append(name)
+    return names
+
+
 def _fitted(rows: Iterable[tuple[int, Row]], width: int) -> Iterator[tuple[int, Row, int]]:
     for number, row in rows:
         # In a table of one column, a blank cell is a blank comment and not an empty row.
@@ -84,13 +130,3 @@ def _fitted(rows: Iterable[tuple[int, Row]], width: int) -> Iterator[tuple[int, 
                 )
             row = row[:width] + [""] * (width - len(row))
         yield number, row, sum(map(len, row))
-
-
-def _distinct(header: Row) -> list[str]:
-    names: list[str] = []
-    for position, cell in enumerate(header, 1):
-        name = cell.strip() or f"column_{position}"
-        while name in names:
-            name += f"_{position}"
-        names.append(name)
-    return names

@@ -37,7 +37,7 @@ def read_labelled(
 
 def text_rows(path: Path, table: pd.DataFrame, columns: LabelColumns) -> pd.DataFrame:
     """Columns file, row, text and slice_*, for every row of the table that was read from `path`."""
-    text = table[find_text_column(table.columns, columns.text_column)]
+    text = table[find_text_column(table, columns.text_column)]
     rows = pd.DataFrame({"file": name_as_text(path.as_posix()), "row": table.index, "text": text})
     for column in columns.slices:
         rows[f"slice_{column}"] = table[require_column(table.columns, column)].str.strip()

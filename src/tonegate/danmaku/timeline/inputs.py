@@ -66,7 +66,7 @@ def _table_videos(
     table = read_table(path, text_column, max_bytes=max_bytes)
     with naming(path):
         columns = list(table.columns)
-        texts = table[find_text_column(columns, text_column)]
+        texts = table[find_text_column(table, text_column)]
         times = _times(table[_time_column(columns, time_column)])
     senders, videos = (
         table[column].str.strip().tolist()

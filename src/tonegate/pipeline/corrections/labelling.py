@@ -66,7 +66,7 @@ def least_sure(
     texts = [text for _, text in best]
     blanks = ["label"] if task.kind == "multi_class" else task.labels
     sheet = pd.DataFrame({"text": texts, **dict.fromkeys(blanks, "")})
-    return with_results(sheet, classifier, classifier.scores(texts))
+    return with_results(sheet, classifier.judge(texts))
 
 
 def import_sheet(task: Task, sheet: Path, text_column: str | None) -> tuple[Path, int]:

@@ -16,11 +16,11 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from tonegate.common.terminal import printable
+from tonegate.common.text import open_text
 from tonegate.pipeline.datasets.abuse import abuse_sets
 from tonegate.pipeline.datasets.download import fetch
 from tonegate.pipeline.datasets.store import check_store, import_folder
 from tonegate.runtime.errors import TonegateError
-from tonegate.tables.delimited import open_text
 from tonegate.tables.reading import naming
 
 JIGSAW = "datasets/thesofakillers/jigsaw-toxic-comment-classification-challenge/resolve/main"
@@ -108,7 +108,7 @@ def download_sets(names: Sequence[str], downloads: Path) -> None:
 
 
 def _marked_rows(path: Path, video: str) -> Iterator[tuple[str, str, str, str]]:
-    with open_text(path) as file:
+    with open_text(path.open("rb")) as file:
         for cells in csv.reader(file):
             attributes, text, code, *_ = [
                 *[""] * (video == _VIDEO_WITHOUT_TIMES),

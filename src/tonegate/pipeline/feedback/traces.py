@@ -14,7 +14,8 @@ import pyarrow.parquet as pq
 from tonegate.common.files import replacing
 from tonegate.feedback.forgotten import folded
 from tonegate.runtime.errors import TonegateError
-from tonegate.tables.reading import as_text, iter_table
+from tonegate.tables.cells import as_text
+from tonegate.tables.reading import open_table
 
 FORGOTTEN = "[forgotten]"
 
@@ -126,9 +127,10 @@ def _columns(path: Path, head: bytes) -> Iterator["pd.Series[str]"]:
             frames = (batch.to_pandas() for batch in file.iter_batches(columns=texts))
             yield from (cells for frame in frames for _, cells in as_text(frame).items())
     else:
-        for frame in iter_table(path):
-            yield pd.Series(frame.columns, dtype="str")
-            yield from (cells for _, cells in as_text(frame).items())
+        with open_table(path) as (_, frames):
+            for frame in frames:
+                yield pd.Series(frame.columns, dtype="str")
+                yield from (cells for _, cells in as_text(frame).items())
 
 
 def _json_string(escaped: str) -> str:

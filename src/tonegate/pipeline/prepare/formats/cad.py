@@ -15,7 +15,7 @@ _HARMLESS = ("Neutral", "CounterSpeech")
 def read(path: Path, source: Source) -> tuple[pd.DataFrame, Source]:
     """Abuse means the first of the source's labels, unless its `label_map` says otherwise."""
     table = read_table(path, source.text_column, quoted=False)
-    text = find_text_column(table.columns, source.text_column)
+    text = find_text_column(table, source.text_column)
     table[text] = table[text].str.replace("[linebreak]", "\n", regex=False)
     abuse = (source.labels or ["toxic"])[0]
     meanings: dict[str | int, str | None] = dict.fromkeys(_HARMLESS)
