@@ -40,6 +40,7 @@ services:
     environment:
       <<: *shared
       MLFLOW_TRACKING_URI: postgresql+psycopg2://tonegate:${POSTGRES_PASSWORD}@database/mlflow
+      MLFLOW_PORT: ${MLFLOW_PORT:-5000}
       MLFLOW_SERVER_ALLOWED_HOSTS: pipeline
       PREFECT_SERVER_DATABASE_CONNECTION_URL: postgresql+asyncpg://tonegate:${POSTGRES_PASSWORD}@database/prefect
     volumes:
@@ -50,7 +51,7 @@ services:
     # Neither Prefect nor MLflow asks for a login.
     ports:
       - 127.0.0.1:4200:4200
-      - 127.0.0.1:${TONEGATE_MLFLOW_PORT:-5000}:5000
+      - 127.0.0.1:${MLFLOW_PORT:-5000}:${MLFLOW_PORT:-5000}
 
   serving:
     build:
@@ -66,7 +67,7 @@ services:
     environment:
       <<: *shared
       TONEGATE_API_KEY: ${TONEGATE_API_KEY:?set it to a long random string}
-      MLFLOW_TRACKING_URI: http://pipeline:5000
+      MLFLOW_TRACKING_URI: http://pipeline:${MLFLOW_PORT:-5000}
     volumes:
       - feedback:/feedback
       # Models that it has fetched from the registry.

@@ -87,7 +87,8 @@ def kill_each_stage(workspace):
             output = workspace.folder / WRITES[stage]
             wait_until(lambda output=output: not output.exists(), 300)
             wait_until(output.exists, 300)
-        for process in workspace.processes()[::-1]:
+        flow.kill()
+        for process in workspace.processes():
             with suppress(psutil.NoSuchProcess):
                 process.kill()
         assert f"'{stage}@toy' - Finished" not in flow.communicate()[0], f"too late for {stage}"

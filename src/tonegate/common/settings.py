@@ -1,6 +1,7 @@
 """Reads YAML files into typed, frozen settings. Unknown keys are refused."""
 
 import difflib
+import os
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -27,7 +28,9 @@ class Registry(Section):
 
     uri: str | None = None
     artifacts: str | None = None
-    port: PositiveInt = 5000
+    port: PositiveInt = Field(
+        default_factory=lambda: os.environ.get("MLFLOW_PORT") or 5000, validate_default=True
+    )
 
 
 class Orchestration(Section):

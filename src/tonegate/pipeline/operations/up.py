@@ -51,7 +51,10 @@ def up(host: str, names: Sequence[str]) -> None:
             for server in started:
                 server.check_running()
             time.sleep(0.5)
-        raise TonegateError(f"{_SCHEDULE} stopped, so the servers were stopped too.")
+        raise TonegateError(
+            f"{_SCHEDULE} stopped, so the servers were stopped too. "
+            "If it is from an older Tonegate, run: tonegate init --upgrade ."
+        )
 
 
 def _check_schedules(params: Params) -> None:
