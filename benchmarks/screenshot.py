@@ -28,7 +28,7 @@ def main() -> None:
         page = browser.new_page(viewport={"width": 960, "height": 400}, device_scale_factor=1.5)
         page.goto(url)
         page.fill("#comment", options.text)
-        page.wait_for_selector("#result")
+        page.wait_for_selector("#scores tr")
         page.locator("#comment").blur()
         page.screenshot(path=options.output, full_page=True)
     print(f"Wrote {options.output}")

@@ -1,10 +1,19 @@
+// What every part of the page shares: the server, the list of models, and making elements.
 // Comments, labels and file names only ever enter the page as text nodes.
 export const byId = (id) => document.getElementById(id);
-const TYPING_PAUSE_MS = 150;
 
-let models = [];
-let latestQuestion = 0;
-let typingTimer;
+const NO_ANSWER = "The server did not answer. Is it still running?";
+const ASK_SECONDS = 30;
+// A proxy in front of the server words these in its own way, or not at all.
+const BY_STATUS = {
+  413: "That is more than the server accepts. Send less at a time.",
+  502: NO_ANSWER,
+  503: NO_ANSWER,
+  504: "The server took too long to answer.",
+};
+
+// A fault of the connection or the key. The next answer from the server shows that it is over.
+class PassingError extends Error {}
 
 export function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -12,154 +21,57 @@ export function element(tag, properties, ...children) {
   return made;
 }
 
-export async function call(path, options = {}) {
+export function showError(place, error) {
+  const className = error instanceof PassingError ? "failed passing" : "failed";
+  place.replaceChildren(element("span", { className }, error.message));
+}
+
+// Gives the whole reply, or throws an error whose message is meant for the page's reader.
+export async function call(path, { signal = AbortSignal.timeout(ASK_SECONDS * 1000), ...options } = {}) {
   const key = byId("key").value.trim();
+  if (/[^ -~]/.test(key)) {
+    byId("key-form").hidden = false;
+    throw new PassingError("That key is not valid: a key has only English letters, digits and symbols.");
+  }
   const headers = key ? { Authorization: `Bearer ${key}` } : {};
-  const response = await fetch(`v1/models${path}`, { ...options, headers }).catch(() => {
-    throw new Error("The server did not answer. Is it still running?");
-  });
-  byId("key-form").hidden = response.status !== 401;
-  if (response.ok) return response;
-  if (response.status === 401) throw new Error(key ? "That key is not valid." : "");
-  throw new Error((await response.json()).error.message);
-}
-
-const post = (model, action, body) =>
-  call(`/${encodeURIComponent(model.name)}/${action}`, { method: "POST", body });
-
-const chosenModel = () => models.find((model) => model.name === byId("model").value);
-
-function showError(message) {
-  Object.assign(byId("error"), { textContent: message, hidden: !message });
-}
-
-async function fetchModels() {
-  const chosen = byId("model").value;
-  models = await (await call("")).json();
-  const options = models.map(({ name }) => new Option(name, name, false, name === chosen));
-  byId("model").replaceChildren(...options);
-}
-
-async function explain() {
-  const question = ++latestQuestion;
-  const text = byId("comment").value;
+  let response, body;
   try {
-    if (!models.length) await fetchModels();
-    const response = await post(chosenModel(), "explain", JSON.stringify({ texts: [text] }));
-    const { version, results } = await response.json();
-    // A promotion may have changed the thresholds.
-    if (version !== chosenModel().version) await fetchModels();
-    if (question !== latestQuestion) return;
-    byId("version").textContent = `version ${version}`;
-    showError("");
-    showResult(text, results[0], chosenModel());
-  } catch (error) {
-    if (question !== latestQuestion) return;
-    byId("result").hidden = true;
-    showError(error.message);
+    response = await fetch(`v1/models${path}`, { ...options, headers, signal });
+    body = await response.blob();
+  } catch {
+    throw new PassingError(signal.reason?.name === "TimeoutError" ? BY_STATUS[504] : NO_ANSWER);
   }
-}
-
-function showResult(text, { scores, predicted, action, spans }, model) {
-  byId("result").hidden = !scores;
-  if (!scores) return;
-  const multiLabel = model.kind === "multi_label";
-  const labels = predicted.join(", ");
-  const verdict = multiLabel ? (labels ? `Flagged: ${labels}` : "Not flagged") : labels;
-  byId("decision").textContent = action ? `${verdict} (${action})` : verdict;
-  const causes = predicted.length || action === "review" ? spans : [];
-  byId("reason").textContent = causes.length ? `The marked words cause “${causes[0].label}”.` : "";
-  byId("words").replaceChildren(...(causes.length ? marked(text, causes) : []));
-  byId("threshold").hidden = !multiLabel;
-  const rows = Object.entries(scores).map(([label, score]) => {
-    const bar = element("div", { className: "bar", style: `--score: ${100 * score}%` });
-    const cells = [label, score.toFixed(3), bar, model.thresholds[label]?.toFixed(3) ?? ""];
-    const className = predicted.includes(label) ? "decided" : "";
-    return element("tr", { className }, ...cells.map((cell) => element("td", {}, cell)));
-  });
-  byId("scores").replaceChildren(...rows);
-}
-
-function* marked(text, spans) {
-  // Offsets count code points, and a JavaScript string counts UTF-16 units.
-  const characters = [...text];
-  let position = 0;
-  for (const span of spans) {
-    yield characters.slice(position, span.start).join("");
-    yield element("mark", { title: `Deleting this lowers the score by ${span.weight}` }, span.text);
-    position = span.end;
+  if (!response.ok) throw await refusal(response.status, body, key);
+  if (body.type.includes("html") && !response.headers.has("X-Model-Version")) {
+    throw new PassingError("Something other than Tonegate answered. Reload the page.");
   }
-  yield characters.slice(position).join("");
+  byId("key-form").hidden = true;
+  for (const notice of document.querySelectorAll(".passing")) notice.remove();
+  return new Response(body, { headers: response.headers });
 }
 
-function formOf(files) {
-  const form = new FormData();
-  for (const file of files) form.append("file", file);
-  return form;
-}
-
-const downloadLink = (blob, name) =>
-  element("a", { href: URL.createObjectURL(blob), download: name }, `Save ${name}`);
-
-async function scoreTable(files) {
-  if (files.length > 1) throw new Error("Drop one table at a time.");
-  const query = new URLSearchParams({ text_column: byId("text-column").value.trim() });
-  const response = await post(chosenModel(), `file?${query}`, formOf(files));
-  const name = decodeURIComponent(response.headers.get("Content-Disposition").split("''")[1]);
-  const link = downloadLink(await response.blob(), name);
-  link.click();
-  return link;
-}
-
-async function chartDanmaku(files) {
-  const canChart = ({ labels }) => labels.includes("positive") && labels.includes("negative");
-  const model = [chosenModel(), ...models].find(canChart) ?? chosenModel();
-  byId("timeline").hidden = true;
-  const page = await (await post(model, "timeline", formOf(files))).text();
-  Object.assign(byId("timeline"), { srcdoc: page, hidden: false });
-  byId("timeline").scrollIntoView({ behavior: "smooth" });
-  return downloadLink(new Blob([page], { type: "text/html" }), "timeline.html");
-}
-
-function acceptFiles(zone, handle) {
-  const input = zone.querySelector("[type=file]");
-  const status = zone.querySelector("[role=status]");
-  async function take([...files]) {
-    if (!files.length) return;
-    // Lets the same file be chosen again.
-    input.value = "";
-    Object.assign(status, { className: "", textContent: `Scoring ${files[0].name}…` });
-    try {
-      if (!models.length) await fetchModels();
-      status.replaceChildren(await handle(files));
-    } catch (error) {
-      Object.assign(status, { className: "failed", textContent: error.message });
-    }
+async function refusal(status, body, key) {
+  if (status === 401) {
+    byId("key-form").hidden = false;
+    return new PassingError(key ? "That key is not valid." : "Enter the server's API key first.");
   }
-  input.addEventListener("change", () => take(input.files));
-  zone.addEventListener("dragover", () => zone.classList.add("over"));
-  zone.addEventListener("dragleave", () => zone.classList.remove("over"));
-  zone.addEventListener("drop", (event) => {
-    zone.classList.remove("over");
-    take(event.dataTransfer.files);
-  });
+  const fault = await body.text().then((text) => JSON.parse(text).error).catch(() => null);
+  // The server's own advice on size is for the command line.
+  const own = status === 413 ? fault?.message?.replace(/, or use '.*/, ".") : fault?.message;
+  const message = own ?? BY_STATUS[status] ?? `The server answered with error ${status}.`;
+  const Kind = status === 429 || status >= 500 ? PassingError : Error;
+  return Object.assign(new Kind(message), { detail: fault?.details?.[0] });
 }
 
-// Otherwise the browser leaves the page to show a dropped file.
-for (const name of ["dragover", "drop"]) {
-  addEventListener(name, (event) => {
-    if (event.dataTransfer.types.includes("Files")) event.preventDefault();
-  });
+export const post = (model, action, body, signal) =>
+  call(`/${encodeURIComponent(model.name)}/${action}`, { method: "POST", body, signal });
+
+// The chosen model comes first. A promotion or an edited policy may have changed any of them.
+export async function currentModels() {
+  const models = await (await call("")).json();
+  const list = byId("model");
+  if (models.map(({ name }) => name).join() !== [...list.options].map(({ value }) => value).join()) {
+    list.replaceChildren(...models.map(({ name }) => new Option(name)));
+  }
+  return [models[list.selectedIndex], ...models];
 }
-acceptFiles(byId("table"), scoreTable);
-acceptFiles(byId("danmaku"), chartDanmaku);
-byId("model").addEventListener("change", explain);
-byId("comment").addEventListener("input", () => {
-  clearTimeout(typingTimer);
-  typingTimer = setTimeout(explain, TYPING_PAUSE_MS);
-});
-byId("key-form").addEventListener("submit", (event) => {
-  event.preventDefault();
-  explain();
-});
-explain();
