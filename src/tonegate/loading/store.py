@@ -16,6 +16,7 @@ from urllib.request import url2pathname
 from filelock import FileLock
 
 from tonegate.common.files import replacing
+from tonegate.common.http import skip_proxies_for_loopback
 from tonegate.common.settings import PARAMS, Registry, WorkspaceSettings, read_settings
 from tonegate.runtime.errors import TonegateError, needs_extra
 
@@ -45,6 +46,11 @@ class Store:
     # The SQLite file, if `uri` names one.
     file: Path | None
     workspace: Path
+
+    @property
+    def exists(self) -> bool:
+        """MLflow's client would create a missing SQLite file, even to read."""
+        return self.file is None or self.file.is_file()
 
     def local_folder(self, location: str) -> Path | None:
         """An artifact location as a folder here, wherever the store has been moved or mounted."""
@@ -90,23 +96,28 @@ def prepare_store(settings: Registry | None = None) -> Store:
     """The store, created if need be. `mlflow server` takes its `uri` and `artifacts`."""
     store = find_store(settings)
     with store_errors(store):
-        if store.file and not store.file.exists():
+        if store.file and not store.exists:
             with lock(store, "store"):
-                if not store.file.exists():
+                if not store.exists:
                     _create(store.file)
         follow_move(store)
     return store
 
 
 def follow_move(store: Store) -> None:
-    """MLflow records absolute paths. This rewrites them once the workspace has moved."""
-    if not store.file or not store.file.is_file():
+    """MLflow records absolute paths, and has no call that changes them after a move.
+
+    So this is the one place that uses its tables, and pyproject.toml caps its version.
+    """
+    if not (store.file and store.exists):
         return
-    with closing(sqlite3.connect(store.file, timeout=30)) as database, database:
-        if not database.execute("SELECT 1 FROM sqlite_master WHERE name = 'runs'").fetchone():
-            return
-        for (old,) in database.execute("SELECT artifact_location FROM experiments").fetchall():
-            if (folder := store.local_folder(old)) and folder != _as_path(old):
+    client = connect(store.uri)
+    from mlflow.entities import ViewType
+
+    for experiment in client.search_experiments(ViewType.ALL):
+        old = experiment.artifact_location
+        if (folder := store.local_folder(old)) and folder != _as_path(old):
+            with closing(sqlite3.connect(store.file, timeout=30)) as database, database:
                 for table, column in _PATH_COLUMNS:
                     database.execute(
                         f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
@@ -117,6 +128,10 @@ def follow_move(store: Store) -> None:
 
 @cache
 def connect(uri: str) -> "MlflowClient":
+    skip_proxies_for_loopback()
+    if uri.startswith(_SQLITE):
+        # A pooled connection would go on reading a file that has been deleted or restored.
+        os.environ.setdefault("MLFLOW_SQLALCHEMYSTORE_POOLCLASS", "NullPool")
     # By default MLflow tries a server that is down for minutes.
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
     os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "CRITICAL")

@@ -1,10 +1,9 @@
-"""Reads a registered model's versions. SQLite is read directly, to spare MLflow's import."""
+"""Reads a registered model's versions, and the tags that Tonegate keeps on them."""
 
 import json
-import sqlite3
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from tonegate.loading.store import Store, connect, without_passwords
@@ -45,6 +44,16 @@ class Version:
         return list(json.loads(self.tags.get(PREDECESSORS, "[]")))
 
     @property
+    def was_champion(self) -> bool:
+        return PREDECESSORS in self.tags
+
+    @property
+    def best(self) -> int | None:
+        """The better champion before it. None if a person overruled the gate to promote it."""
+        summary = self.summary if SUMMARY in self.tags else {}
+        return summary.get("best") if summary.get("decision") == CHAMPION else None
+
+    @property
     def events(self) -> list[tuple[int, str]]:
         events = ((key, text) for key, text in self.tags.items() if key.startswith(EVENT))
         return sorted((int(key.removeprefix(EVENT)), text) for key, text in events)
@@ -61,8 +70,18 @@ def model_name(task: str, sample: bool) -> str:
 
 def read_versions(store: Store, name: str) -> list[Version]:
     """Oldest first, and none if there is no such model or store."""
-    versions = _from_sqlite(store.file, name) if store.file else _from_mlflow(store.uri, name)
-    return sorted(versions, key=lambda version: version.number)
+    if not store.exists:
+        return []
+    client = connect(store.uri)
+    query = f"name = {json.dumps(name, ensure_ascii=False)}"
+    found = list(page := client.search_model_versions(query))
+    while page.token:
+        found += (page := client.search_model_versions(query, page_token=page.token))
+    aliases = client.get_registered_model(name).aliases if found else {}
+    return [
+        _convert(own, [alias for alias in aliases if str(aliases[alias]) == str(own.version)])
+        for own in sorted(found, key=lambda own: int(own.version))
+    ]
 
 
 def with_alias(versions: list[Version], alias: str) -> Version | None:
@@ -71,10 +90,11 @@ def with_alias(versions: list[Version], alias: str) -> Version | None:
 
 def find_version(store: Store, name: str, wanted: str) -> Version:
     """`wanted` is a number, an alias or "latest"."""
-    if not store.file and not wanted.isdigit() and wanted != "latest":
-        from_alias = _by_alias(store.uri, name, wanted)
-        if from_alias is not None:
-            return from_alias
+    if store.exists and not wanted.isdigit() and wanted != "latest":
+        # One request, for servers that poll.
+        client = connect(store.uri)
+        with ignoring("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
+            return _convert(client.get_model_version_by_alias(name, wanted), [wanted])
     versions = read_versions(store, name)
     for version in reversed(versions):
         if wanted in (str(version.number), "latest", *version.aliases):
@@ -89,53 +109,16 @@ def find_version(store: Store, name: str, wanted: str) -> Version:
     raise TonegateError(f"No model '{name}' in {without_passwords(store.uri)}. {advice}")
 
 
-def _from_sqlite(file: Path, name: str) -> list[Version]:
-    if not file.is_file():
-        return []
-    with closing(sqlite3.connect(file, timeout=30)) as database:
-        database.execute("BEGIN")
-        tables = {table for (table,) in database.execute("SELECT name FROM sqlite_master")}
-        if "registered_model_aliases" not in tables:
-            return []
-
-        def select(columns: str, table: str) -> sqlite3.Cursor:
-            return database.execute(f"SELECT {columns} FROM {table} WHERE name = ?", [name])
-
-        rows = select("version, run_id, source, current_stage", "model_versions")
-        versions = {row[0]: Version(name, *row[:3]) for row in rows if row[3] != "Deleted_Internal"}
-        for number, key, value in select("version, key, value", "model_version_tags"):
-            if number in versions:
-                versions[number].tags[key] = value
-        for number, alias in select("version, alias", "registered_model_aliases"):
-            if number in versions:
-                versions[number].aliases.append(alias)
-    return list(versions.values())
-
-
-def _from_mlflow(uri: str, name: str) -> list[Version]:
-    client = connect(uri)
-    query = f"name = {json.dumps(name, ensure_ascii=False)}"
-    found = list(page := client.search_model_versions(query))
-    while page.token:
-        found += (page := client.search_model_versions(query, page_token=page.token))
-    aliases = client.get_registered_model(name).aliases if found else {}
-    return [
-        _convert(own, [alias for alias in aliases if str(aliases[alias]) == str(own.version)])
-        for own in found
-    ]
-
-
-def _by_alias(uri: str, name: str, alias: str) -> Version | None:
-    """One request, for servers that poll."""
-    client = connect(uri)
+@contextmanager
+def ignoring(*error_codes: str) -> Iterator[None]:
+    """MLflow raises one class of error, with a code for each cause."""
     from mlflow.exceptions import MlflowException
 
     try:
-        return _convert(client.get_model_version_by_alias(name, alias), [alias])
+        yield
     except MlflowException as error:
-        if error.error_code in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
-            return None
-        raise
+        if error.error_code not in error_codes:
+            raise
 
 
 def _convert(version: Any, aliases: list[str]) -> Version:

@@ -1,5 +1,3 @@
-import os
-import re
 import shutil
 import subprocess
 import sys
@@ -69,30 +67,11 @@ def test_the_tracking_uri_reaches_a_store_from_anywhere(tmp_path, monkeypatch):
     )
 
 
-@pytest.fixture
-def server_url(workspace):
-    """MLflow's server as one process; `mlflow server` would start several."""
-    store = find_store()
-    settings = {
-        "_MLFLOW_SERVER_FILE_STORE": store.uri,
-        "_MLFLOW_SERVER_ARTIFACT_ROOT": store.artifacts,
-    }
-    command = [sys.executable, "-m", "uvicorn", "mlflow.server.fastapi_app:app", "--port", "0"]
-    with subprocess.Popen(
-        command, env=os.environ | settings, stderr=subprocess.PIPE, text=True
-    ) as server:
-        try:
-            announced = (re.search(r"http://127.0.0.1:\d+", line) for line in server.stderr)
-            yield next(filter(None, announced))[0]
-        finally:
-            server.kill()
-
-
-def test_a_download_counts_only_when_whole(server_url, workspace, tmp_path, monkeypatch):
+def test_a_download_counts_only_when_whole(server_url, tmp_path, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", server_url)
     release()
     graph = tonegate.load(CHAMPION).folder / "model.onnx"
     whole = graph.read_bytes()
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", server_url)
     monkeypatch.chdir(tmp_path)
     # As on another machine, where the server's folders do not exist.
     monkeypatch.setattr(fetch.Store, "local_folder", lambda store, location: tmp_path / "absent")
@@ -101,7 +80,7 @@ def test_a_download_counts_only_when_whole(server_url, workspace, tmp_path, monk
         tonegate.load(CHAMPION)
     graph.write_bytes(whole)
     assert tonegate.load(CHAMPION).predict(["idiot"]) == [["toxic"]]
-    shutil.rmtree(workspace / "mlruns")
+    shutil.rmtree(graph.parent)
     assert tonegate.load(CHAMPION).predict(["idiot"]) == [["toxic"]]
     with pytest.raises(TonegateError, match="no version 'challenger'"):
         tonegate.load("models:/toxicity@challenger")

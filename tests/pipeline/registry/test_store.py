@@ -3,7 +3,6 @@ import shutil
 import socket
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -30,18 +29,42 @@ def test_the_run_holds_settings_scores_data_hashes_and_the_card():
     outcome = run_register()
     client = connect(find_store().uri)
     run = client.get_run(outcome["run_id"])
-    assert run.info.status == "FINISHED"
+    assert (run.info.status, run.info.run_name) == ("FINISHED", "toxicity version 1")
     assert run.data.params["train.epochs"] == "4"
     assert "checksum-480" in run.data.params["data.forum"]
     assert run.data.metrics["label.threat.roc_auc"] == run.data.metrics["mean_roc_auc"] == 1
     assert len(client.get_metric_history(run.info.run_id, "validation_loss")) == 3
     files = find_store().local_folder(run.info.artifact_uri)
-    assert (files / "report/report.html").is_file()
+    assert "toxicity version 1" in (files / "report/report.html").read_text("utf-8")
     assert "ann:***@localhost" in (files / "params.yaml").read_text()
     card = (files / "model/MODEL_CARD.md").read_text("utf-8")
     assert "| forum | split | 480 | the raters of forum | CC0 |" in card
     assert "| threat | 0.500 |" in card
     assert client.get_model_version("toxicity", "1").description == card
+
+
+def test_the_run_follows_a_change_to_the_evaluation_alone():
+    first = release()
+    Path("checks.csv").write_text("kind,text,label,expected\nriddles,you dolt,toxic,1\n")
+    again = release(task={"evaluate": {"behaviour": "checks.csv", "resamples": 20}})
+    assert (again["registered"], again["run_id"]) == (False, first["run_id"])
+    run = connect(find_store().uri).get_run(first["run_id"])
+    assert run.data.metrics["behaviour_pass_rate"] == 0
+    files = find_store().local_folder(run.info.artifact_uri)
+    for name in ("report/report.html", "model/MODEL_CARD.md"):
+        assert "riddles" in (files / name).read_text("utf-8")
+
+
+def test_old_versions_go_by_themselves_but_for_the_best_and_those_with_an_alias():
+    task = {"gate": {"keep_versions": 1}}
+    release(1, task=task)
+    release(2, task=task)
+    connect(find_store().uri).set_registered_model_alias("toxicity", "audited", "2")
+    assert [release(number, task=task)["pruned"] for number in (3, 4, 5)] == [[], [], [3]]
+    assert [release(number, WEAK, task=task)["pruned"] for number in (6, 7, 8)] == [[], [], [6]]
+    assert len(graphs()) == 6
+    assert "version 4 is the champion again" in command("rollback", "toxicity")
+    assert "pruned" in release(3, task=task)["reasons"][0]
 
 
 def test_sample_models_have_their_own_name():
@@ -51,13 +74,13 @@ def test_sample_models_have_their_own_name():
         tonegate.load(CHAMPION)
 
 
-def test_a_known_bundle_imports_no_heavy_library():
+def test_a_known_bundle_is_not_scored_again():
     release()
     script = (
         "import sys; from tonegate.pipeline.settings.task import load_params as load;"
         "from tonegate.pipeline.registry.stage import register;"
         "register(load().task('toxicity'), load());"
-        "print({'mlflow', 'pandas', 'onnxruntime', 'sqlalchemy'} & set(sys.modules))"
+        "print({'torch', 'onnxruntime', 'tonegate.evaluation'} & set(sys.modules))"
     )
     printed = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()
     assert printed == [
@@ -66,7 +89,7 @@ def test_a_known_bundle_imports_no_heavy_library():
     ]
 
 
-def test_prune_spares_champions_and_aliases_and_both_readers_agree():
+def test_prune_spares_champions_and_aliases():
     for number, keywords in enumerate([{}, {"keywords": WEAK}, {}, {"keywords": WEAK}]):
         release(number, **keywords)
     assert command("prune") == "Nothing to prune.\n"
@@ -76,7 +99,6 @@ def test_prune_spares_champions_and_aliases_and_both_readers_agree():
     store = find_store()
     versions = read_versions(store, "toxicity")
     assert ([version.number for version in versions], len(graphs())) == ([1, 3, 4], 3)
-    assert versions == read_versions(replace(store, file=None), "toxicity")
 
 
 def test_a_deleted_store_or_its_files_come_back():

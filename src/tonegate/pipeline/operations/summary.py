@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from tonegate.common.terminal import printable
 from tonegate.pipeline.operations.pipeline import task_of
@@ -12,6 +12,7 @@ from tonegate.pipeline.registry.summary import Outcome, outcome_lines, outcome_p
 from tonegate.pipeline.settings.task import Params
 
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
+_CELL_CHARACTERS = 200
 
 
 class Summary:
@@ -57,22 +58,48 @@ class Summary:
         yield f"**{_text(decision)}**"
         if outcome["registered"]:
             yield _bullets(details)
-            yield "\n".join(_score_table(outcome))
+            yield _score_table(outcome)
+            if rows := outcome["differences"]:
+                yield "Reference rows that the two models decide differently, the clearest first:"
+                columns = ["text", "labelled", "champion", "candidate"]
+                yield _table(columns, ([row[name] for name in columns] for row in rows))
+        if outcome["version"] is None:
+            return
         run = f"experiments/{outcome['experiment_id']}/runs/{outcome['run_id']}"
         yield f"[The run in MLflow]({self._mlflow}/#/{run}?workflowType=machine_learning)"
 
 
-def _score_table(outcome: Outcome) -> Iterator[str]:
-    if comparison := outcome["comparison"]:
-        yield "| ROC-AUC | Candidate | Champion | Difference |\n|---|---|---|---|"
-        for name, scores in [("Mean", comparison["mean_roc_auc"]), *comparison["labels"].items()]:
-            cells = "{candidate:.4f} | {champion:.4f} | {low:+.4f} to {high:+.4f}".format(**scores)
-            yield f"| {_text(name)} | {cells} |"
-    else:
-        yield "| Measure | Candidate |\n|---|---|"
-        yield from (
-            f"| {_text(name)} | {value:.4g} |" for name, value in outcome["metrics"].items()
-        )
+def _score_table(outcome: Outcome) -> str:
+    if not (comparison := outcome["comparison"]):
+        metrics = outcome["metrics"].items()
+        return _table(["Measure", "Candidate"], ([name, f"{v:.4g}"] for name, v in metrics))
+    groups = {
+        f"Mean, {name} ({own['rows']:,} rows)": own["mean_roc_auc"]
+        for name, own in comparison["groups"].items()
+    }
+    compared = [
+        ("Mean", comparison["mean_roc_auc"]),
+        *comparison["labels"].items(),
+        *groups.items(),
+    ]
+    cells = ("{candidate:.4f}", "{champion:.4f}", "{low:+.4f} to {high:+.4f}")
+    return _table(
+        ["ROC-AUC", "Candidate", "Champion", "Difference"],
+        ([name, *(cell.format(**own) for cell in cells)] for name, own in compared),
+    )
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    def line(cells: Iterable[str]) -> str:
+        return f"| {' | '.join(cells)} |"
+
+    def cut(cell: str) -> str:
+        return _text(cell if len(cell) <= _CELL_CHARACTERS else cell[:_CELL_CHARACTERS] + "…")
+
+    titles = [name[0].upper() + name[1:] for name in header]
+    return "\n".join(
+        [line(titles), line(["---"] * len(header)), *(line(map(cut, r)) for r in rows)]
+    )
 
 
 def _bullets(lines: Iterable[str]) -> str:

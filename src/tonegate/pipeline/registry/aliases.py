@@ -1,4 +1,8 @@
-"""Moves @champion and @challenger. Each move is recorded on the versions that it concerns."""
+"""Moves @champion and @challenger, and notices when people move them in MLflow.
+
+MLflow is the truth about where an alias points, but keeps no history. So the registered model has
+a tag with the line of champions, and each move is recorded on the version that it concerns.
+"""
 
 import json
 import time
@@ -22,79 +26,127 @@ from tonegate.loading.versions import (
 from tonegate.pipeline.registry.experiments import adopt
 from tonegate.runtime.errors import TonegateError
 
+_LINE = "tonegate.champions"
+_UNSEATED = "Lost @champion outside Tonegate, and no version took its place."
+
 
 @dataclass(frozen=True)
 class Aliases:
     store: Store
     name: str
 
-    def settle(self) -> None:
-        """Carries out the decision on each new version. Safe to repeat after a crash."""
+    def settle(self) -> list[Version]:
+        """Records outside moves, and carries out new decisions. Safe to repeat after a crash."""
         with lock(self.store, "aliases"):
-            self._settle()
+            return self._settle()
 
     def promote(self, wanted: str = CHALLENGER) -> str:
         with lock(self.store, "aliases"):
-            self._settle()
-            version, champion = find_version(self.store, self.name, wanted), self._champion()
+            versions = self._settle()
+            version = find_version(self.store, self.name, wanted)
+            champion = with_alias(versions, CHAMPION)
             if CHAMPION in version.aliases:
                 return f"{version} is the champion already."
             verify_bundle(bundle_folder(self.store, version))
-            self._crown(version, _line(champion))
+            self._crown(version, self.line(versions))
             self._record(version, f"Promoted by hand{_in_place_of(champion)}.")
-            if CHALLENGER in version.aliases:
-                connect(self.store.uri).delete_registered_model_alias(self.name, CHALLENGER)
-            for tag in (DIGEST, SETTINGS):
-                adopt(version.tags[tag])
+            self._approve(version)
         return f"{version} is the champion{_in_place_of(champion)}."
 
     def rollback(self) -> str:
         with lock(self.store, "aliases"):
-            self._settle()
-            champion = find_version(self.store, self.name, CHAMPION)
-            versions = {version.number: version for version in self._versions()}
-            earlier = [number for number in champion.predecessors if number in versions]
+            versions = self._settle()
+            champion, earlier = with_alias(versions, CHAMPION), self.line(versions)
+            while earlier and earlier[-1] == champion:
+                earlier.pop()
             if not earlier:
+                before = champion or find_version(self.store, self.name, "latest")
                 raise TonegateError(
-                    f"No champion came before {champion}. "
+                    f"No champion came before {before}. "
                     f"To choose a version, run: tonegate promote {self.name} VERSION"
                 )
-            previous = versions[earlier.pop()]
+            previous = earlier.pop()
             verify_bundle(bundle_folder(self.store, previous))
             self._crown(previous, earlier)
             self._record(previous, f"Restored by rollback{_in_place_of(champion)}.")
-            self._point(CHALLENGER, champion)
+            if champion:
+                self._point(CHALLENGER, champion)
         return f"{previous} is the champion again{_in_place_of(champion)}."
 
-    def _settle(self) -> None:
-        for version in filter(lambda version: version.is_unsettled, self._versions()):
-            client = connect(self.store.uri)
-            summary, champion = version.summary, self._champion()
-            expected = (summary["compared_with"], version.number)
-            if summary["decision"] == CHAMPION and (champion and champion.number) not in expected:
-                summary["decision"] = "challenger"
-                summary["reasons"] = ["The champion changed while the two were being compared."]
-                self._tag(version, SUMMARY, json.dumps(summary))
-            if summary["decision"] != CHAMPION:
-                self._point(CHALLENGER, version)
-            else:
-                if CHAMPION not in version.aliases:
-                    self._crown(version, _line(champion))
-                if with_alias(self._versions(), CHALLENGER):
-                    client.delete_registered_model_alias(self.name, CHALLENGER)
-            client.set_terminated(version.run_id)
-            self._record(version, " ".join([f"Became {summary['decision']}.", *summary["reasons"]]))
+    def line(self, versions: list[Version]) -> list[Version]:
+        """The champions that still exist, oldest first. A rollback takes the last one off."""
+        by_number = {version.number: version for version in versions}
+        return [by_number[number] for number in self.numbers(versions) if number in by_number]
 
-    def _crown(self, version: Version, predecessors: list[int]) -> None:
-        # The tag comes first: it means nothing until the alias follows.
-        self._tag(version, PREDECESSORS, json.dumps(predecessors))
+    def numbers(self, versions: list[Version]) -> list[int]:
+        """The line of champions, deleted ones included."""
+        tags = connect(self.store.uri).get_registered_model(self.name).tags if versions else {}
+        if _LINE in tags:
+            return list(json.loads(tags[_LINE]))
+        # Release 0.1 kept the line on each champion alone.
+        crowned = [own for own in versions if own.was_champion and own.events]
+        last = max(crowned, key=lambda own: own.events[-1], default=None)
+        return [*last.predecessors, last.number] if last else []
+
+    def _settle(self) -> list[Version]:
+        versions = read_versions(self.store, self.name)
+        if self._notice_outside_move(versions):
+            versions = read_versions(self.store, self.name)
+        while new := next((own for own in versions if own.is_unsettled), None):
+            self._carry_out(new, versions)
+            versions = read_versions(self.store, self.name)
+        return versions
+
+    def _notice_outside_move(self, versions: list[Version]) -> bool:
+        champion, line = with_alias(versions, CHAMPION), self.line(versions)
+        last = line[-1] if line else None
+        was_unseated = last and _UNSEATED in [text for _, text in last.events[-1:]]
+        if champion is None:
+            # Where the champion itself was deleted, there is no version to record that on.
+            if not last or was_unseated or last.number != self.numbers(versions)[-1]:
+                return False
+            self._record(last, _UNSEATED)
+        elif champion.is_unsettled or (champion == last and not was_unseated):
+            return False
+        else:
+            self._crown(champion, line)
+            replaced = None if was_unseated else last
+            self._record(champion, f"Made champion outside Tonegate{_in_place_of(replaced)}.")
+            self._approve(champion)
+        return True
+
+    def _carry_out(self, version: Version, versions: list[Version]) -> None:
+        client, summary, line = connect(self.store.uri), version.summary, self.line(versions)
+        is_crowned = CHAMPION in version.aliases
+        last = line[-1].number if line else None
+        if summary["decision"] == CHAMPION and not is_crowned and last != summary["compared_with"]:
+            summary["decision"] = "challenger"
+            summary["reasons"] = ["The champion changed while the two were being compared."]
+            self._tag(version, SUMMARY, json.dumps(summary))
+        if summary["decision"] == CHAMPION or is_crowned:
+            self._crown(version, line)
+            if with_alias(versions, CHALLENGER):
+                client.delete_registered_model_alias(self.name, CHALLENGER)
+        else:
+            self._point(CHALLENGER, version)
+        client.update_run(version.run_id, name=str(version))
+        client.set_terminated(version.run_id)
+        self._record(version, " ".join([f"Became {summary['decision']}.", *summary["reasons"]]))
+
+    def _crown(self, version: Version, line: list[Version]) -> None:
+        earlier = [own.number for own in (line[:-1] if line[-1:] == [version] else line)]
+        # The line comes last. After a crash before it, the move is noticed like any other.
+        self._tag(version, PREDECESSORS, json.dumps(earlier))
         self._point(CHAMPION, version)
+        numbers = json.dumps([*earlier, version.number])
+        connect(self.store.uri).set_registered_model_tag(self.name, _LINE, numbers)
 
-    def _versions(self) -> list[Version]:
-        return read_versions(self.store, self.name)
-
-    def _champion(self) -> Version | None:
-        return with_alias(self._versions(), CHAMPION)
+    def _approve(self, version: Version) -> None:
+        """A person chose it, so it is no longer a challenger or an experiment."""
+        if CHALLENGER in version.aliases:
+            connect(self.store.uri).delete_registered_model_alias(self.name, CHALLENGER)
+        for tag in version.tags.keys() & {DIGEST, SETTINGS}:
+            adopt(version.tags[tag])
 
     def _point(self, alias: str, version: Version) -> None:
         connect(self.store.uri).set_registered_model_alias(self.name, alias, str(version.number))
@@ -104,10 +156,6 @@ class Aliases:
 
     def _tag(self, version: Version, key: str, value: str) -> None:
         connect(self.store.uri).set_model_version_tag(self.name, str(version.number), key, value)
-
-
-def _line(champion: Version | None) -> list[int]:
-    return [*champion.predecessors, champion.number] if champion else []
 
 
 def _in_place_of(champion: Version | None) -> str:

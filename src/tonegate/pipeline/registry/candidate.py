@@ -2,31 +2,34 @@
 
 import json
 import tempfile
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
-from mlflow.exceptions import MlflowException
+import pandas as pd
 
 from tonegate.common.settings import PARAMS
-from tonegate.common.workspace import TaskPaths
+from tonegate.common.workspace import LABELS, TaskPaths
 from tonegate.evaluation.details import read_details
 from tonegate.evaluation.report import headline_metrics
-from tonegate.evaluation.scores import SCORES, with_scores
+from tonegate.evaluation.scores import SCORES, headline_rows, with_scores
 from tonegate.loading.fetch import BUNDLE, MODEL, MissingFilesError
 from tonegate.loading.store import Store, connect, without_passwords
-from tonegate.loading.versions import DIGEST, SETTINGS, SUMMARY, Version
+from tonegate.loading.versions import DIGEST, SETTINGS, SUMMARY, Version, ignoring
 from tonegate.pipeline.prepare.rows import read_rows
 from tonegate.pipeline.registry import gate, tracking
-from tonegate.pipeline.registry.card import CARD, render_card
+from tonegate.pipeline.registry.comparison import operating_points
+from tonegate.pipeline.registry.corrections import corrections_learnt, differences
 from tonegate.pipeline.registry.drift import data_changes, measure_drift
-from tonegate.pipeline.registry.evidence import EVIDENCE, Champion, write_evidence
+from tonegate.pipeline.registry.evidence import EVIDENCE, Champion, without_mends, write_evidence
 from tonegate.pipeline.registry.experiments import settings_digest
 from tonegate.pipeline.registry.packaging import save_model
 from tonegate.pipeline.registry.prune import delete_files
 from tonegate.pipeline.registry.summary import Summary
 from tonegate.pipeline.settings.task import Task
 from tonegate.runtime.classifier import Classifier
-
-_LONGEST_DESCRIPTION = 5000
+from tonegate.runtime.errors import TonegateError
+from tonegate.tables.spreadsheet import write_table
 
 
 class Candidate:
@@ -34,33 +37,44 @@ class Candidate:
         self.store, self.task, self.name = store, task, name
         self.client = connect(store.uri)
         self.paths = TaskPaths(task.name)
-        self.card = render_card(self.paths.bundle, self.paths.report)
         self.details = read_details(self.paths.report)
         self.classifier = Classifier(self.paths.bundle)
         self.manifest = self.classifier.manifest
         self.rows = read_rows(self.paths.split)
         test_rows = self.rows[self.rows["part"] == "test"]
         self.scored = with_scores(self.classifier, test_rows, self.paths.report / SCORES)
+        self.differences = pd.DataFrame()
+        if self.details["digest"] != self.manifest.digest:
+            raise TonegateError(f"{self.paths.report} describes another model. Run: dvc repro")
 
-    def judge(self, champion: Version | None, experiment: str | None) -> Summary:
+    def judge(self, line: list[Version], objections: list[str], experiment: str | None) -> Summary:
+        """`line` is the champions so far. The candidate faces the last, with or without alias."""
+        champion = line[-1] if line else None
         summary = Summary(
             task=self.task.name,
             decision="challenger",
-            reasons=gate.against_chance(self.scored, self.manifest.labels, self.task.gate),
+            reasons=objections + gate.against_chance(self.scored, self.task),
             warnings=self.details["warnings"],
             metrics=headline_metrics(self.details),
             lineage=self._lineage(),
             compared_with=champion.number if champion else None,
             comparison=None,
+            best=None,
+            operating_points={"candidate": self._operating_points(self.classifier, self.scored)},
+            differing_rows=0,
+            corrections=corrections_learnt(self.classifier, self.rows, self.task.labels),
             data_changes=[] if champion else data_changes(self.manifest, None),
             drift=None,
             experiment_id=tracking.find_experiment(self.store, self.name),
         )
         if champion:
             try:
-                self._compare(Champion.fetch(self.store, champion), summary)
-            except MissingFilesError as error:
+                fetched = Champion.fetch(self.store, champion)
+            except TonegateError as error:
                 summary["reasons"].append(f"It cannot be compared with the champion. {error}")
+            else:
+                best = next((own for own in line if own.number == champion.best), None)
+                self._compare(fetched, best, summary)
         if experiment:
             summary["decision"] = "experiment"
             origin = f"It or its settings come from the experiment {experiment}"
@@ -75,50 +89,66 @@ class Candidate:
     def publish(self, summary: Summary) -> None:
         """The version is created last, in one step, so that a version always has its files."""
         tracking.discard_unfinished_runs(self.store, self.name, summary["experiment_id"])
-        run = tracking.start_run(self.store, self.task, self.manifest, self.details, summary).info
+        run = tracking.start_run(self.store, self.task, self.manifest, summary).info
         try:
             self.upload(run.run_id)
         except BaseException:
             # A full disk gets its space back at once.
             delete_files(self.store, run.artifact_uri)
             raise
-        try:
+        with ignoring("RESOURCE_ALREADY_EXISTS"):
             self.client.create_registered_model(self.name)
-        except MlflowException as error:
-            if error.error_code != "RESOURCE_ALREADY_EXISTS":
-                raise
         tags = {
             DIGEST: self.manifest.digest,
             SETTINGS: settings_digest(self.task),
             SUMMARY: json.dumps(summary),
         }
         source = f"{run.artifact_uri}/{MODEL}"
-        self.client.create_model_version(
-            self.name, source, run.run_id, tags, description=self._description()
-        )
+        self.client.create_model_version(self.name, source, run.run_id, tags)
 
     def upload(self, run_id: str) -> None:
         with tempfile.TemporaryDirectory() as temporary:
             folder = Path(temporary)
             save_model(folder / MODEL, self.manifest)
-            (folder / MODEL / CARD).write_bytes(self.card.encode())
             write_evidence(folder / EVIDENCE, self.manifest, self.rows, self.scored)
             # Scheduled runs commit nothing, so the git commit alone does not tell what was run.
-            for file in filter(Path.is_file, (PARAMS, Path("dvc.lock"))):
+            for file in filter(
+                Path.is_file, (PARAMS, Path("dvc.lock"), LABELS.with_suffix(".dvc"))
+            ):
                 text = without_passwords(file.read_text("utf-8", "replace"))
                 (folder / file.name).write_bytes(text.encode())
+            if len(self.differences):
+                write_table(folder / "gate/differences.csv", self.differences)
             self.client.log_artifacts(run_id, temporary)
-        self.client.log_artifacts(run_id, str(self.paths.report), "report")
         self.client.log_artifacts(run_id, str(self.paths.bundle), BUNDLE)
 
-    def _compare(self, champion: Champion, summary: Summary) -> None:
-        summary["data_changes"] = data_changes(self.manifest, champion.classifier.manifest)
+    def _compare(self, champion: Champion, best: Version | None, summary: Summary) -> None:
+        theirs = champion.classifier
+        summary["data_changes"] = data_changes(self.manifest, theirs.manifest)
         summary["drift"] = measure_drift(self.rows, champion)
-        if not (reasons := gate.incomparable(self.manifest, champion.classifier.manifest)):
-            reasons, summary["comparison"] = gate.against_champion(
-                self.task, self.classifier, self.scored, champion
-            )
+        scored = with_scores(theirs, headline_rows(self.scored), champion.test_scores)
+        summary["operating_points"]["champion"] = self._operating_points(theirs, scored)
+        if reasons := gate.incomparable(self.task, theirs.manifest):
+            summary["reasons"] += reasons
+            return
+        contest = gate.Contest(self.task, self.classifier, self.rows, self.scored, champion)
+        reasons, summary["comparison"] = contest.as_champion()
+        self.differences = differences(contest.reference)
+        summary["differing_rows"] = len(self.differences)
+        # An earlier champion that has lost its files, or its rows, leaves the champion as the best.
+        with suppress(MissingFilesError):
+            earlier = replace(contest, champion=Champion.fetch(self.store, best)) if best else None
+            if earlier and earlier.mean:
+                contest, reasons = earlier, reasons or earlier.as_best()
+        if contest.mean and contest.mean.candidate <= contest.mean.champion:
+            summary["best"] = contest.champion.number
         summary["reasons"] += reasons
+
+    def _operating_points(
+        self, classifier: Classifier, scored: pd.DataFrame
+    ) -> dict[str, dict[str, float]]:
+        rows = without_mends(headline_rows(scored)).drop_duplicates("key")
+        return operating_points(classifier, rows, self.task.labels)
 
     def _lineage(self) -> dict[str, str]:
         lineage = self.manifest.lineage
@@ -133,10 +163,3 @@ class Candidate:
             "Git commit": tracking.git_commit(),
         }
         return {title: fact for title, fact in facts.items() if fact}
-
-    def _description(self) -> str:
-        """As many whole sections of the card as MLflow has room for."""
-        if len(self.card) <= _LONGEST_DESCRIPTION:
-            return self.card
-        ending = f"\nThe whole card is {MODEL}/{CARD} among the run's artifacts."
-        return self.card[: _LONGEST_DESCRIPTION - len(ending)].rpartition("\n## ")[0] + ending

@@ -36,7 +36,8 @@ def data_changes(candidate: Manifest, champion: Manifest | None) -> list[str]:
 
 def measure_drift(rows: pd.DataFrame, champion: Champion) -> Drift:
     """Compares the rows of a split that the champion's split lacked with those that it had."""
-    rows = headline_rows(rows)
+    # Corrections were picked for being hard, so they would always look like drift.
+    rows = headline_rows(rows).query("role != 'correction'")
     is_new = ~rows["key"].isin(champion.rows["key"])
     measures = []
     if is_new.sum() >= _FEWEST_ROWS:
@@ -52,7 +53,7 @@ def _samples(
 ) -> Iterator[tuple[str, Array, Array]]:
     labels = champion.classifier.labels
     # Train-only sources are often enriched with rare labels, so they are no yardstick.
-    trained = champion.rows.query("part != 'test' and role in ('split', 'correction')")
+    trained = champion.rows.query("part != 'test' and role == 'split'")
     for label in labels:
         if (column := f"label_{label}") in new:
             yield f"rate of {label}", trained[column].to_numpy(float), new[column].to_numpy(float)

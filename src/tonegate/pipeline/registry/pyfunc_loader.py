@@ -15,7 +15,7 @@ class Model:
 
     def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
         texts = _texts(model_input)
-        columns = self.classifier.columns(self.classifier.scores(texts.tolist()))
+        columns = self.classifier.judge(texts.tolist()).columns()
         return pd.DataFrame(columns, index=texts.index)
 
 

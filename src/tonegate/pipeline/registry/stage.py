@@ -1,24 +1,39 @@
 """The register stage. It runs every time, so a bundle that is known already must cost little."""
 
+from pathlib import Path
+from typing import Any
+
+from mlflow.entities import Run, ViewType
+
 from tonegate.common.files import write_json
 from tonegate.common.terminal import printable
 from tonegate.common.workspace import TaskPaths
 from tonegate.loading.fetch import MissingFilesError, bundle_folder
-from tonegate.loading.store import Store, lock, prepare_store, store_errors
+from tonegate.loading.store import Store, connect, lock, prepare_store, store_errors
 from tonegate.loading.versions import (
     CHAMPION,
     DIGEST,
     SETTINGS,
     Version,
+    ignoring,
     model_name,
     read_versions,
     with_alias,
 )
 from tonegate.pipeline.registry.aliases import Aliases
 from tonegate.pipeline.registry.experiments import note_origin, running_experiment, settings_digest
-from tonegate.pipeline.registry.summary import Outcome, Summary, outcome_lines, outcome_path
+from tonegate.pipeline.registry.prune import PRUNED, bound_versions
+from tonegate.pipeline.registry.summary import (
+    SHOWN_ROWS,
+    differences_path,
+    outcome_lines,
+    outcome_path,
+)
 from tonegate.pipeline.settings.task import Params, Task
-from tonegate.runtime.bundle import read_manifest
+from tonegate.runtime.bundle import file_checksum, read_manifest
+
+# On a run: the checksum of the report that it holds.
+_REPORT = "tonegate.report"
 
 
 def register(task: Task, params: Params) -> None:
@@ -28,41 +43,83 @@ def register(task: Task, params: Params) -> None:
     # Noted before anything can fail, or the next run would take an experiment for its own work.
     origins = note_origin(manifest.digest), note_origin(settings_digest(task))
     store = prepare_store(params.mlflow)
+    aliases = Aliases(store, name)
+    outcome: Any = {"model": name, "version": None, "registered": False}
+    outcome |= {"differences": [], "pruned": []}
     with store_errors(store), lock(store, f"register-{name}"):
-        versions = read_versions(store, name)
-        known = _with_digest(versions, manifest.digest)
-        is_new = known is None or known.is_unsettled
-        versions = _settled(store, name, versions)
-        if known is None or _has_lost_files(store, known):
-            from tonegate.pipeline.registry.candidate import Candidate
-
-            candidate = Candidate(store, task, name)
-            if known is None:
-                champion = with_alias(versions, CHAMPION)
-                candidate.publish(candidate.judge(champion, _experiment(task, champion, *origins)))
-                versions = _settled(store, name, read_versions(store, name))
-            else:
-                candidate.upload(known.run_id)
-    version = next(v for v in versions if v.tags.get(DIGEST) == manifest.digest)
+        version = _with_digest(read_versions(store, name), manifest.digest)
+        outcome["registered"] = bool(version and version.is_unsettled)
+        versions = aliases.settle()
+        earlier = None if version else _run_of_deleted_version(store, name, manifest.digest)
+        if not version and (not earlier or PRUNED in earlier.data.tags):
+            objections = ["It was registered before, and pruned."] if earlier else []
+            differences = _add_version(aliases, task, versions, objections, origins)
+            outcome |= {"registered": True, "differences": differences}
+            versions = aliases.settle()
+        if version := _with_digest(versions, manifest.digest):
+            _keep_files_current(store, task, version)
+            outcome |= {"version": version.number, "run_id": version.run_id, **version.summary}
+        if outcome["registered"] and task.gate.keep_versions:
+            pruned = bound_versions(store, name, task.gate.keep_versions)
+            outcome["pruned"] = sorted(own.number for own in pruned)
     champion = with_alias(versions, CHAMPION)
-    summary: Summary = version.summary
-    outcome: Outcome = {
-        "model": name,
-        "version": version.number,
-        "run_id": version.run_id,
-        "registered": is_new,
-        "champion": champion.number if champion else None,
-        **summary,
-    }
+    outcome["champion"] = champion.number if champion else None
     write_json(outcome_path(task.name), outcome)
     print(*map(printable, outcome_lines(outcome)), sep="\n")
 
 
-def _settled(store: Store, name: str, versions: list[Version]) -> list[Version]:
-    if not any(version.is_unsettled for version in versions):
-        return versions
-    Aliases(store, name).settle()
-    return read_versions(store, name)
+def _add_version(
+    aliases: Aliases,
+    task: Task,
+    versions: list[Version],
+    objections: list[str],
+    origins: tuple[str | None, str | None],
+) -> list[Any]:
+    """Returns the first rows on which it differs from the champion."""
+    from tonegate.pipeline.registry.candidate import Candidate
+    from tonegate.tables.spreadsheet import write_table
+
+    line = aliases.line(versions)
+    if not line and aliases.numbers(versions):
+        objections = [*objections, "Every earlier champion was deleted, so it has none to face."]
+    candidate = Candidate(aliases.store, task, aliases.name)
+    experiment = _experiment(task, line[-1] if line else None, *origins)
+    summary = candidate.judge(line, objections, experiment)
+    differences_path(task.name).unlink(missing_ok=True)
+    if len(candidate.differences):
+        write_table(differences_path(task.name), candidate.differences)
+    candidate.publish(summary)
+    return candidate.differences.head(SHOWN_ROWS).to_dict("records")
+
+
+def _run_of_deleted_version(store: Store, name: str, digest: str) -> Run | None:
+    """MLflow forgets a deleted version, but keeps its run. Deleting the whole model starts anew."""
+    client = connect(store.uri)
+    with ignoring("RESOURCE_DOES_NOT_EXIST"):
+        since = client.get_registered_model(name).creation_timestamp
+        query = f"attributes.status = 'FINISHED' and attributes.end_time >= {since}"
+        query += f" and tags.`{DIGEST}` = '{digest}'"
+        experiments = [own.experiment_id for own in client.search_experiments(ViewType.ALL)]
+        return next(iter(client.search_runs(experiments, query, ViewType.ALL)), None)
+    return None
+
+
+def _keep_files_current(store: Store, task: Task, version: Version) -> None:
+    client, paths = connect(store.uri), TaskPaths(task.name)
+    report = " ".join(map(file_checksum, sorted(filter(Path.is_file, paths.report.iterdir()))))
+    # A run that was deleted in MLflow takes no more files.
+    with ignoring("RESOURCE_DOES_NOT_EXIST"):
+        if (run := client.get_run(version.run_id)).info.lifecycle_stage != "active":
+            return
+        if has_lost_files := _has_lost_files(store, version):
+            from tonegate.pipeline.registry.candidate import Candidate
+
+            Candidate(store, task, version.name).upload(version.run_id)
+        if has_lost_files or run.data.tags.get(_REPORT) != report:
+            from tonegate.pipeline.registry.tracking import publish_report
+
+            publish_report(store, version, paths)
+            client.set_tag(version.run_id, _REPORT, report)
 
 
 def _with_digest(versions: list[Version], digest: str) -> Version | None:

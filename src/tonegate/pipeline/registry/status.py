@@ -16,6 +16,7 @@ from tonegate.loading.versions import (
     read_versions,
     with_alias,
 )
+from tonegate.pipeline.registry.aliases import Aliases
 from tonegate.pipeline.registry.summary import evidence_lines
 from tonegate.pipeline.settings.task import load_params
 
@@ -38,7 +39,7 @@ def registered_names(store: Store, tasks: list[str] | None) -> dict[str, str | N
 
 
 def status_lines(store: Store, name: str) -> Iterator[str]:
-    versions = read_versions(store, name)
+    versions = Aliases(store, name).settle()
     champion = with_alias(versions, CHAMPION)
     if champion is None:
         yield f"{name}: no champion"

@@ -6,6 +6,7 @@ import re
 import shutil
 import socket
 import subprocess
+import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,10 +15,13 @@ from typing import Any
 from mlflow.entities import Metric, Param, Run
 
 from tonegate.common.workspace import TaskPaths
-from tonegate.evaluation.details import Details
+from tonegate.evaluation.details import Details, read_details
 from tonegate.evaluation.figures import Figures
+from tonegate.evaluation.report import REPORT, headline_metrics, name_version
+from tonegate.loading.fetch import MODEL
 from tonegate.loading.store import Store, connect
-from tonegate.loading.versions import DIGEST, read_versions
+from tonegate.loading.versions import DIGEST, Version, read_versions
+from tonegate.pipeline.registry.card import CARD, render_card
 from tonegate.pipeline.registry.experiments import running_experiment
 from tonegate.pipeline.registry.prune import delete_files
 from tonegate.pipeline.registry.summary import Summary
@@ -26,6 +30,7 @@ from tonegate.runtime.bundle import Manifest
 
 _WRITER = "tonegate.writer"
 _LONGEST_PARAM = 6000
+_LONGEST_DESCRIPTION = 5000
 
 
 def find_experiment(store: Store, name: str) -> str:
@@ -49,9 +54,7 @@ def find_experiment(store: Store, name: str) -> str:
     return str(experiment.experiment_id)
 
 
-def start_run(
-    store: Store, task: Task, manifest: Manifest, details: Details, summary: Summary
-) -> Run:
+def start_run(store: Store, task: Task, manifest: Manifest, summary: Summary) -> Run:
     client = connect(store.uri)
     tags = {
         DIGEST: manifest.digest,
@@ -64,12 +67,12 @@ def start_run(
     run = client.create_run(
         summary["experiment_id"],
         tags={key: value for key, value in tags.items() if value},
-        run_name=running_experiment() or manifest.digest[:12],
+        run_name=f"{task.name} candidate",
     )
     data = {name: source["files"] for name, source in manifest.lineage["sources"].items()}
     files = {name: json.dumps(own) for name, own in data.items()}
     history = TaskPaths(task.name).history
-    log_figures(store, run, task, {"data": files}, _metrics(details, summary), history)
+    log_figures(store, run, task, {"data": files}, {}, history)
     return run
 
 
@@ -84,11 +87,24 @@ def log_figures(
     settings = task.model_dump(mode="json", exclude={"sources"}) | more_settings
     params = [Param(key, str(value)[:_LONGEST_PARAM]) for key, value in _flatten(settings)]
     now = int(time.time() * 1000)
-    metrics = [Metric(key, value, now, 0) for key, value in _flatten(figures)]
+    metrics = _as_metrics(figures)
     for epoch in json.loads(history.read_bytes())["epochs"]:
         step = epoch.pop("epoch")
         metrics += [Metric(k, v, now, step) for k, v in epoch.items() if v is not None]
     connect(store.uri).log_batch(run.info.run_id, metrics, params)
+
+
+def publish_report(store: Store, version: Version, paths: TaskPaths) -> None:
+    """The report, the card and the scores: all that the evaluate stage alone can change."""
+    client, card = connect(store.uri), render_card(paths.bundle, paths.report)
+    with tempfile.TemporaryDirectory() as folder:
+        page = shutil.copytree(paths.report, Path(folder, "report")) / REPORT
+        page.write_bytes(name_version(page.read_bytes(), str(version)))
+        Path(folder, MODEL).mkdir()
+        Path(folder, MODEL, CARD).write_bytes(card.encode())
+        client.log_artifacts(version.run_id, folder)
+    client.log_batch(version.run_id, _as_metrics(_scores(read_details(paths.report))))
+    client.update_model_version(version.name, str(version.number), _description(card))
 
 
 def discard_unfinished_runs(store: Store, name: str, experiment: str) -> None:
@@ -102,12 +118,24 @@ def discard_unfinished_runs(store: Store, name: str, experiment: str) -> None:
             client.set_terminated(run.info.run_id, "FAILED")
 
 
-def _metrics(details: Details, summary: Summary) -> dict[str, Any]:
+def _description(card: str) -> str:
+    """As many whole sections of the card as MLflow has room for."""
+    if len(card) <= _LONGEST_DESCRIPTION:
+        return card
+    ending = f"\nThe whole card is {MODEL}/{CARD} among the run's artifacts."
+    return card[: _LONGEST_DESCRIPTION - len(ending)].rpartition("\n## ")[0] + ending
+
+
+def _as_metrics(figures: dict[str, Any]) -> list[Metric]:
+    return [Metric(key, value, int(time.time() * 1000), 0) for key, value in _flatten(figures)]
+
+
+def _scores(details: Details) -> dict[str, Any]:
     def overall(figures: Figures) -> dict[str, float]:
         return {name: estimate["value"] for name, estimate in figures["overall"].items()}
 
     sources = details["sources"].items()
-    return summary["metrics"] | {
+    return headline_metrics(details) | {
         "label": {
             label: {name: estimate["value"] for name, estimate in own["measures"].items()}
             for label, own in details["headline"]["labels"].items()

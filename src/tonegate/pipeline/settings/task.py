@@ -20,6 +20,7 @@ from tonegate.common.judging import Decisions, Evaluation
 from tonegate.common.settings import PARAMS, Rate, Section, Share, WorkspaceSettings, read_settings
 from tonegate.pipeline.settings.networks import OPTIONS, NetworkOptions
 from tonegate.pipeline.settings.presets import PRESETS, merged
+from tonegate.pipeline.settings.promotion import PromotionGate
 from tonegate.pipeline.settings.teaching import Source, Teacher
 from tonegate.runtime.errors import TonegateError
 
@@ -116,13 +117,6 @@ class Training(Section):
 class Export(Section):
     # "auto" takes int8 arithmetic if the validation rows' scores hardly move.
     precision: Literal["auto", "int8", "float32"] = "auto"
-
-
-class PromotionGate(Section):
-    margin: NonNegativeFloat = 0.005
-    label_margin: NonNegativeFloat = 0.01
-    min_positives: PositiveInt = 20
-    confidence: Share = 0.95
 
 
 class Task(Section):
