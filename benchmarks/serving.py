@@ -72,8 +72,8 @@ def started(command: list[str], probe: str) -> Iterator[tuple[str, psutil.Proces
                 os.killpg(server.pid, signal.SIGTERM)
 
 
-def serving(model: str) -> Any:
-    return started([*TONEGATE, "serve", "--model", f"{NAME}={model}"], "/readyz")
+def serving(model: str, *options: str) -> Any:
+    return started([*TONEGATE, "serve", "--model", f"{NAME}={model}", *options], "/readyz")
 
 
 def load(url: str, field: str, texts: list[str], size: int, seconds: int) -> Figures:
@@ -161,11 +161,15 @@ def soak(registry: Any, texts: list[str], seconds: int, pause: float) -> Figures
     }
 
 
+def distinct_texts(path: Path, rows: int) -> list[str]:
+    table = read_table(path)
+    column = table[find_text_column(table)]
+    return [text for text in dict.fromkeys(column) if text.strip()][:rows]
+
+
 def measure(options: argparse.Namespace, folder: Path) -> Figures:
     classifier = tonegate.load(options.model)
-    table = read_table(options.texts)
-    column = table[find_text_column(table)]
-    texts = [text for text in dict.fromkeys(column) if text.strip()][: options.rows]
+    texts = distinct_texts(options.texts, options.rows)
     some = texts[:AGREEMENT_TEXTS]
     columns = [f"score_{label}" for label in classifier.labels]
     figures: Figures = {"version": classifier.version, "texts": len(texts)}
