@@ -90,6 +90,16 @@ def test_an_allowed_term_shelters_only_itself(load):
     assert classifier.judge(abusive).actions == ["block"] * 5
 
 
+def test_terms_are_found_in_any_row_of_a_large_call_and_after_the_cache_is_renewed(
+    load, monkeypatch
+):
+    monkeypatch.setattr("tonegate.runtime.terms._CACHED_CHARACTERS", 10)
+    classifier = load("block_terms: [free gold]")
+    texts = ["free \u200b gold", "free the gold", f"free gold,{'x-' * 40}", "gold free"] * 300
+    for _ in range(2):
+        assert classifier.judge(texts).actions == ["block", "allow"] * 600
+
+
 def test_an_explanation_marks_the_blocked_term(load):
     spans = load("block_terms: [glorpnik]").explain("what a gl0rpnik you are")
     assert [span.text for span in spans] == ["gl0rpnik"]

@@ -90,16 +90,11 @@ class Classifier:
 
     def blocked_terms(self, texts: Texts) -> dict[int, str]:
         """By row, the term for which the policy blocks a text, whatever its scores."""
-        return self._terms.screen(_as_strings(texts)).blocked if self._terms else {}
-
-    def decide(self, scores: Scores) -> list[list[str]]:
-        return self.rule.apply(scores, {}, {}).predicted
-
-    def actions(self, scores: Scores) -> list[str] | None:
-        return self.rule.apply(scores, {}, {}).actions
-
-    def columns(self, scores: Scores) -> dict[str, Any]:
-        return self.rule.apply(scores, {}, {}).columns()
+        if self._terms is None:
+            return {}
+        strings, screening = _as_strings(texts), self._terms.screening()
+        screening.encode(strings)
+        return _by_row(strings, screening.blocked)
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))
@@ -123,15 +118,16 @@ class Classifier:
         if policy and (policy.block_terms or policy.allow_terms):
             from .terms import TermMatcher
 
-            self._terms = TermMatcher(policy, self.windower.normaliser)
+            self._terms = TermMatcher(policy, self.windower)
 
     def _read(self, texts: Texts) -> tuple[Scores, dict[int, str], dict[int, str]]:
         """The logits, and by row the blocked and the allowed terms."""
         strings = _as_strings(texts)
-        strings, blocked, allowed = (
-            self._terms.screen(strings) if self._terms else (strings, {}, {})
-        )
-        logits = self._graph.logits(strings) * self._scales + self._biases
+        if self._terms is None:
+            return self._graph.logits(strings) * self._scales + self._biases, {}, {}
+        screening = self._terms.screening()
+        logits = self._graph.reading_with(screening).logits(strings) * self._scales + self._biases
+        blocked, allowed = _by_row(strings, screening.blocked), _by_row(strings, screening.allowed)
         if allowed and self._multi_label:
             logits[[*allowed]] = np.nan_to_num(logits[[*allowed]], nan=_HARMLESS_LOGIT)
         return logits, blocked, allowed
@@ -165,6 +161,10 @@ def _unpickle(
     _last_unpickled.clear()
     _last_unpickled[digest] = classifier
     return classifier
+
+
+def _by_row(texts: list[str], by_text: dict[str, str]) -> dict[int, str]:
+    return {row: by_text[text] for row, text in enumerate(texts) if text in by_text}
 
 
 def _as_strings(texts: Texts) -> list[str]:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +37,12 @@ class Graph:
         self._session = onnxruntime.InferenceSession(
             str(folder / bundle.GRAPH), options, providers=["CPUExecutionProvider"]
         )
+
+    def reading_with(self, windower: Windower) -> "Graph":
+        """The same loaded graph, behind another way of cutting texts."""
+        twin = copy(self)
+        twin._windower = windower
+        return twin
 
     def logits(self, texts: Sequence[str]) -> Scores:
         """Before calibration: a row a text, a column a label. Blank texts get NaN."""

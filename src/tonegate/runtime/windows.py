@@ -87,10 +87,12 @@ class Windower:
         if len(texts) > _CHUNK_TEXTS:
             starts = range(0, len(texts), _CHUNK_TEXTS)
             return [ids for at in starts for ids in self.encode(texts[at : at + _CHUNK_TEXTS])]
+        return self.encode_words(list(map(self.normaliser.words, texts)))
+
+    def encode_words(self, split: Sequence[list[str]]) -> list[bytes]:
         if len(self._word_ids) > _CACHED_WORDS:
             self._word_ids = {}
         known = self._word_ids
-        split = list(map(self.normaliser.words, texts))
         new = list(set(chain.from_iterable(split)).difference(known))
         fresh = dict(zip(new, self._tokenise(self.normaliser.normalise_words(new)), strict=True))
         # Long words go in a table of their own, which ends with this call.

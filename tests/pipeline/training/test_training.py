@@ -197,7 +197,7 @@ def test_threshold_policies_and_the_review_band(encoder):
     classifier = tonegate.load(run_task(toy_task(encoder, train=QUICK, decisions=decisions)))
     point = classifier.manifest.operating_points["toxic"]
     assert point["flagged_share"] == pytest.approx(0.2, abs=0.03) and point["review_share"] > 0.05
-    actions = classifier.actions(classifier.scores(toy_rows(200, seed=5)["text"]))
+    actions = classifier.judge(toy_rows(200, seed=5)["text"]).actions
     assert set(actions) == {"allow", "review", "block"}
 
 

@@ -45,6 +45,7 @@ def forget_in_workspace(text: str) -> Iterator[str]:
         own = [path for path in _users_files(params) if comment.is_in(path, in_part=True)]
     yield "Your own files that still hold it:" if own else "None of your files here holds it."
     yield from (f"  {path}" for path in own)
+    yield from (f"Could not look inside {path}" for path in comment.unread)
     yield "Not reached: git's history, DVC's remotes, backups, and servers on other machines."
 
 

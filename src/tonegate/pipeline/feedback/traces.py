@@ -10,17 +10,22 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+from python_calamine import CalamineError
 
 from tonegate.common.files import replacing
+from tonegate.common.text import decode
 from tonegate.feedback.forgotten import folded
 from tonegate.runtime.errors import TonegateError
+from tonegate.tables.archives import ARCHIVES, WORKBOOKS
 from tonegate.tables.cells import as_text
 from tonegate.tables.reading import open_table
+from tonegate.tables.sheets import open_workbook, sheet_cells
 
 FORGOTTEN = "[forgotten]"
 
 _REPORTS = {".csv", ".html", ".json", ".jsonl", ".md"}
-TABLES = {".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".gz", ".zip", ".zst", ".bz2", ".xz"}
+_PACKED = {*ARCHIVES, *WORKBOOKS, ".parquet"}
+TABLES = {".csv", ".tsv", ".txt", *_PACKED}
 _PARQUET = b"PAR1"
 _HEAD_BYTES = 4096
 # Reports cut long comments short, but never to less than this.
@@ -36,6 +41,8 @@ _MARKDOWN_CELL = re.compile(r"(?<=\| )((?:[^|\\\n]|\\.)+?)(?= \|)")
 class Comment:
     def __init__(self, text: str) -> None:
         self._folded = folded(text)
+        # Users' files that could not be opened, and so may hold it.
+        self.unread: list[Path] = []
         # Searching for one word first spares most cells and files any closer look.
         start = " ".join(text.split())[:_SHORTEST_EXCERPT]
         self._word = max(re.findall(r"[^\W_]+", start), key=len, default="").lower()
@@ -61,13 +68,13 @@ class Comment:
         """HTML, JSON, quoted CSV or a Markdown table, with a marker in the comment's place."""
         if not self.may_be_in(content):
             return content
-        for pattern, decode in (
+        for pattern, unescape in (
             (_HTML_TEXT, html.unescape),
             (_JSON_VALUE, _json_string),
             (_CSV_CELL, lambda cell: cell.replace('""', '"')),
             (_MARKDOWN_CELL, lambda cell: re.sub(r"\\(\W|_)", r"\1", cell)),
         ):
-            content = self._blank(pattern, decode, content)
+            content = self._blank(pattern, unescape, content)
         return content
 
     def blank_in(self, path: Path) -> bool:
@@ -86,11 +93,18 @@ class Comment:
         with path.open("rb") as file:
             head = file.read(_HEAD_BYTES)
         if head.startswith(_PARQUET) or path.suffix.lower() in TABLES:
-            with suppress(TonegateError, pa.ArrowException):
+            try:
                 return any(self._is_among(cells, in_part) for cells in _columns(path, head))
+            except (TonegateError, pa.ArrowException, CalamineError):
+                if in_part and path.suffix.lower() in _PACKED:
+                    self.unread.append(path)
         if b"\0" in head and not in_part:
             return False
         content = path.read_bytes().decode(errors="replace")
+        if in_part:
+            # A user's file may be in any encoding.
+            with suppress(TonegateError, UnicodeError):
+                content = decode(path.read_bytes())
         if self.blanked(content) != content:
             return True
         if not (in_part and self.may_be_in(content)):
@@ -102,10 +116,10 @@ class Comment:
         lowered = content.lower()
         return any(spelling in lowered for spelling in self._spellings)
 
-    def _blank(self, pattern: re.Pattern[str], decode: Callable[[str], str], content: str) -> str:
+    def _blank(self, pattern: re.Pattern[str], unescape: Callable[[str], str], content: str) -> str:
         def replacement(match: re.Match[str]) -> str:
             is_key = match.lastindex == 2
-            if is_key or not self.is_quoted_as(decode(match[1])):
+            if is_key or not self.is_quoted_as(unescape(match[1])):
                 return match[0]
             return match[0].replace(match[1], FORGOTTEN, 1)
 
@@ -126,6 +140,12 @@ def _columns(path: Path, head: bytes) -> Iterator["pd.Series[str]"]:
             texts = [field.name for field in file.schema_arrow if "string" in str(field.type)]
             frames = (batch.to_pandas() for batch in file.iter_batches(columns=texts))
             yield from (cells for frame in frames for _, cells in as_text(frame).items())
+    elif path.suffix.lower() in WORKBOOKS:
+        with open_workbook(path) as workbook:
+            rows = [row for name in workbook.sheet_names for row in sheet_cells(workbook, name)]
+        yield pd.Series(
+            [cell for row in rows for cell in row if isinstance(cell, str)], dtype="str"
+        )
     else:
         with open_table(path) as (_, frames):
             for frame in frames:
