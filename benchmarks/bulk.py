@@ -4,7 +4,6 @@ python benchmarks/bulk.py --model toxicity --texts data/raw/jigsaw/train.csv --r
 """
 
 import argparse
-import csv
 import os
 import subprocess
 import sys
@@ -13,10 +12,12 @@ from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pandas as pd
 import psutil
 
 import tonegate
 from tonegate.bulk.inputs import comment_chunks
+from tonegate.tables.spreadsheet import write_table
 
 LIBRARY_BATCH = 50_000
 
@@ -30,15 +31,15 @@ def time_library(model: str, texts: list[str], rows: int) -> float:
     return time.perf_counter() - start
 
 
-def time_command(model: str, texts: list[str], rows: int) -> tuple[float, list[int]]:
+def time_command(model: str, texts: list[str], rows: int, kind: str) -> tuple[float, list[int]]:
     """Seconds, start-up included, and the resident memory every twentieth of a second."""
     with TemporaryDirectory() as folder:
-        with (Path(folder) / "in.csv").open("w", encoding="utf-8", newline="") as file:
-            writer = csv.writer(file)
-            writer.writerow(["id", "text"])
-            writer.writerows(enumerate(islice(cycle(texts), rows)))
+        source = Path(folder) / f"in.{kind}"
+        write_table(
+            source, pd.DataFrame(enumerate(islice(cycle(texts), rows)), None, ["id", "text"])
+        )
         command = [sys.executable, "-m", "tonegate", "predict", "--model", model]
-        command += ["--input", f"{folder}/in.csv", "--output", f"{folder}/out.csv"]
+        command += ["--input", str(source), "--output", f"{folder}/out.{kind}"]
         memory = []
         start = time.perf_counter()
         with subprocess.Popen(command) as running:
@@ -57,9 +58,10 @@ def main() -> None:
     parser.add_argument("--model", default="toxicity")
     parser.add_argument("--texts", type=Path, default=Path("data/sample/jigsaw/train.csv"))
     parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--format", choices=["csv", "jsonl", "parquet", "xlsx"], default="csv")
     options = parser.parse_args()
     texts = [text for _, chunk in comment_chunks(options.texts, None) for text in chunk]
-    command, memory = time_command(options.model, texts, options.rows)
+    command, memory = time_command(options.model, texts, options.rows, options.format)
     library = time_library(options.model, texts, options.rows)
     quarters = [max(memory[: len(memory) * part // 4 + 1]) / 1e6 for part in range(1, 5)]
     print(f"{options.rows:,} rows, from {len(texts):,} texts, on {os.cpu_count()} cores")

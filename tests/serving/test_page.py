@@ -200,7 +200,7 @@ def test_a_slow_upload_gives_way_to_a_later_one(page, proxy):
 
 def test_a_long_comment_scrolls_to_its_words_and_punctuation_is_not_marked(page, url):
     page.goto(url)
-    page.fill("#comment", "so it goes\n" * 60 + "[==idiot==]")
+    page.fill("#comment", "so it goes\n" * 60 + "**[==idiot==]**")
     expect(page.locator("mark")).to_have_text("idiot")
     expect(page.locator("mark")).to_be_in_viewport()
 

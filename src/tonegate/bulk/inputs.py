@@ -4,7 +4,7 @@ import os
 import shutil
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -119,4 +119,4 @@ def _open_parts(files: list[Path], text_column: str | None) -> Iterator[OpenTabl
 
     layout = next(iter(layouts.values()))
     with closing(read()) as joined:
-        yield Layout(dialect=layout.dialect, suffix=layout.suffix), joined
+        yield replace(layout, top=[], workbook=None, sheet=None), joined

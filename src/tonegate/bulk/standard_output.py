@@ -2,7 +2,6 @@
 
 import sys
 from contextlib import closing
-from dataclasses import replace
 
 from tonegate.bulk.inputs import Comments
 from tonegate.bulk.scoring import scored_chunks
@@ -24,9 +23,8 @@ def print_scored(
         if as_json:
             write_json_lines(sys.stdout.buffer, frames)
         else:
-            dialect = replace(layout.dialect or Dialect(), encoding="utf-8")
             top = layout.top if layout.dialect and not terminal else []
-            write_csv(sys.stdout.buffer, frames, dialect, top)
+            write_csv(sys.stdout.buffer, frames, layout.dialect or Dialect(), top, "utf-8")
     sys.stdout.buffer.flush()
     return summary
 

@@ -67,9 +67,9 @@ class ScoringSummary:
             "model": self.classifier.manifest.task,
             "version": self.classifier.version,
             "sheet": layout.sheet,
-            "column": self.comments.column,
+            "column": None if layout.plain_lines else self.comments.column,
             "header_row": len(layout.top) or None,
-            "encoding": layout.dialect.encoding if layout.dialect else None,
+            "encoding": layout.encoding,
             "rows": self.rows,
             "scored": self.scored,
             "flagged": self.flagged if self._flags_comments else None,
@@ -109,7 +109,7 @@ class ScoringSummary:
     def lines(self, model: str) -> list[str]:
         """For a terminal. `model` is the name that the user gave."""
         facts = self.facts()
-        place = f"column '{facts['column']}'"
+        place = f"column '{facts['column']}'" if facts["column"] else "each line"
         place += f" of sheet '{facts['sheet']}'" if facts["sheet"] else ""
         place += f" of {self.comments.files:,} files" if self.comments.files > 1 else ""
         guesses = [f"header in row {facts['header_row']}"] * ((facts["header_row"] or 1) > 1)

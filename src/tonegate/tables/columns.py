@@ -20,10 +20,10 @@ _SAMPLE_CELLS = 200
 _SAMPLE_CHARACTERS = 200
 # Danmaku are often numbers, such as 666, so a text column may be mostly those.
 _LEAST_TEXT_SHARE = 0.2
-# A number or a date, with any unit ("1.2K", "3 replies"); an answer; a link; nested JSON.
+# A number or a date, with any unit ("1.2K", "3 replies"); an answer; an id; a link; nested JSON.
 _NOT_TEXT = re.compile(
     r"\W*\d[\d\WT]*([a-z]{1,8}|[万条])?|y|n|yes|no|true|false|是|否|-|#?n/?a|null|none"
-    r'|https?://\S+|\[\]|(\[?\{|\[)".*',
+    r'|(?a:[\w-]*\d[\w-]*)|https?://\S+|\[\]|(\[?\{|\[)".*',
     re.IGNORECASE | re.DOTALL,
 )
 _SENTENCE = re.compile(r"\S\s+\S+\s+\S|[\u3040-\u9fff]{5}")

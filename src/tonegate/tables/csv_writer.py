@@ -17,10 +17,10 @@ _NUMBER = "[+-]?[0-9.,' \u00a0\u202f%$€£¥]*(?:[0-9][eE][+-]?[0-9]+)?"
 
 
 def write_csv(
-    file: BinaryIO, frames: Iterable[pd.DataFrame], dialect: Dialect, top: list[Row]
+    file: BinaryIO, frames: Iterable[pd.DataFrame], dialect: Dialect, top: list[Row], encoding: str
 ) -> None:
     """`top` is the input's rows down to its header. With it, each row goes where its index says."""
-    encode = codecs.getincrementalencoder(dialect.encoding)().encode
+    encode = codecs.getincrementalencoder(encoding)().encode
     written = 0
     for frame in frames:
         lines = _lines([column for _, column in frame.items()], dialect)

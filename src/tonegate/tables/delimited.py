@@ -57,7 +57,6 @@ def delimited_chunks(
         delimiter.replace(_NO_DELIMITER, ","),
         _decimal_mark(head, delimiter),
         "\r\n" if lines[0].endswith("\r\n") else "\n",
-        file.encoding.lower(),
     )
     return Layout(top, dialect), frames
 

@@ -26,7 +26,6 @@ class Dialect:
     delimiter: str = ","
     decimal: str = "."
     line_end: str = "\n"
-    encoding: str = "utf-8"
 
 
 @dataclass(frozen=True)
@@ -36,8 +35,10 @@ class Layout:
     # The rows down to the header, as typed. Empty where the format has no header row.
     top: list[Row] = field(default_factory=list)
     dialect: Dialect | None = None
-    # A text file's extension, inside any archive.
+    # Of a text file: its extension inside any archive, its encoding, and whether it is no table.
     suffix: str = ""
+    encoding: str | None = None
+    plain_lines: bool = False
     workbook: Path | None = None
     sheet: str | None = None
 

@@ -81,8 +81,9 @@ def open_table(
             elif start.startswith((ZIP_START, _OLD_OFFICE_START)):
                 layout, frames = sheet_chunks(plain, text_column)
             else:
-                text = stack.enter_context(open_text(file))
-                layout, frames = _text(text, plain.suffix.lower(), text_column, quoted)
+                text, suffix = stack.enter_context(open_text(file)), plain.suffix.lower()
+                layout, frames = _text(text, suffix, text_column, quoted)
+                layout = replace(layout, suffix=suffix, encoding=text.encoding.lower())
         yield layout, named(frames)
 
 
@@ -127,10 +128,9 @@ def _text(file: TextIO, suffix: str, text_column: str | None, quoted: bool) -> O
         return Layout(), json_chunks(file, text_column, suffix in (".jsonl", ".ndjson"))
     first_line = next(filter(str.strip, start.splitlines()), "")
     if suffix not in (".txt", "") or starts_with_header(first_line.strip(), text_column):
-        layout, frames = delimited_chunks(file, text_column, quoted)
-        return replace(layout, suffix=suffix), frames
+        return delimited_chunks(file, text_column, quoted)
     lines = ((n, [line.rstrip("\r\n")], len(line)) for n, line in enumerate(file, 1))
-    return Layout(), chunks(lines, ["text"])
+    return Layout(plain_lines=True), chunks(lines, ["text"])
 
 
 def _parquet(raw: BinaryIO) -> Iterator[pd.DataFrame]:

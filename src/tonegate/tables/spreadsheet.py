@@ -42,7 +42,7 @@ def write_chunks(path: Path, frames: Frames, layout: Layout) -> None:
         elif suffix == ".parquet":
             _write_parquet(file, frames)
         elif suffix in (".csv", ".tsv"):
-            write_csv(file, frames, _dialect(layout, suffix), layout.top if layout.dialect else [])
+            _write_for_excel(file, frames, layout, suffix)
         elif layout.workbook:
             extend_workbook(file, frames, layout, suffix)
         else:
@@ -63,7 +63,7 @@ def check_writable(path: Path) -> None:
         )
 
 
-def _dialect(layout: Layout, suffix: str) -> Dialect:
+def _write_for_excel(file: BinaryIO, frames: Frames, layout: Layout, suffix: str) -> None:
     dialect = layout.dialect or Dialect()
     if suffix == ".tsv":
         dialect = replace(dialect, delimiter="\t")
@@ -71,8 +71,9 @@ def _dialect(layout: Layout, suffix: str) -> Dialect:
         dialect = replace(dialect, delimiter="," if dialect.decimal == "." else ";")
     # Without a byte-order mark, Excel reads a file in the system's code page. It splits a .csv
     # file at tabs only in UTF-16.
-    wide = dialect.delimiter == "\t" and dialect.encoding.startswith("utf-16")
-    return replace(dialect, encoding="utf-16" if wide else "utf-8-sig")
+    wide = dialect.delimiter == "\t" and (layout.encoding or "").startswith("utf-16")
+    top = layout.top if layout.dialect else []
+    write_csv(file, frames, dialect, top, "utf-16" if wide else "utf-8-sig")
 
 
 def write_json_lines(file: BinaryIO, frames: Frames) -> None:

@@ -191,7 +191,9 @@ def _set_cells(
 def _make_room(sheet: Element, area: _Area) -> None:
     """Shows the new columns, wide enough for their names."""
     if (dimension := sheet.find("{*}dimension")) is not None:
-        sheet.remove(dimension)
+        top, left, bottom, right = _corners(dimension.get("ref"))
+        bottom, right = max(bottom, area.last_row - 1), max(right, len(area.names) - 1)
+        dimension.set("ref", xl_range(top, left, bottom, right))
     if (columns := sheet.find("{*}cols")) is None:
         sheet.find("{*}sheetData").addprevious(columns := _element(sheet, "cols"))
     for column in columns.findall("{*}col"):

@@ -28,7 +28,7 @@ function showReport(name, report, model) {
   if (flagged !== null) counts.push(`${count(flagged)} flagged`);
   byId("report-counts").textContent = counts.join(", ");
   byId("report-source").textContent = [
-    `Column “${column}”${sheet ? ` of sheet “${sheet}”` : ""} in ${name},`,
+    `${column ? `Column “${column}”` : "Each line"}${sheet ? ` of sheet “${sheet}”` : ""} in ${name},`,
     `scored by ${report.model} (version ${report.version}).`,
     headerRow > 1 && `The header is in row ${headerRow}.`,
     encoding && !encoding.startsWith("utf") && `The file was read as ${encoding}.`,

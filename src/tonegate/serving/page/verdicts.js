@@ -2,8 +2,10 @@
 import { element } from "./page.js";
 
 const LANGUAGES = new Intl.DisplayNames("en", { type: "language" });
-// Stars may stand for letters, as in "f***".
-const CORE = /^([\p{P}\s=|~^`<>+]*)(.*?)((?:(?!\*)[\p{P}\s=|~^`<>+])*)$/su;
+// Words with spaces between them. Punctuation counts only inside one, as in "f**k" or "you're".
+const LETTER = "[^\\p{P}\\s=|~^`<>+]";
+const WORD = `${LETTER}(?:[-'’.!*@_]*${LETTER})*`;
+const WORDS = new RegExp(`(${WORD}(?: ${WORD})*)`, "u");
 
 export function verdict({ predicted, action }, model) {
   const labels = predicted.join(", ");
@@ -17,16 +19,15 @@ export function languageWarning(subject, codes, model) {
     `It knows ${names(model.languages)}.`;
 }
 
-// The text in pieces, with the spans marked but for the punctuation at their ends.
+// The text in pieces, with the spans' words marked.
 export function* marked(text, spans) {
   // Offsets count code points, and a JavaScript string counts UTF-16 units.
   const characters = [...text];
   let position = 0;
   for (const span of spans) {
-    const [, before, words, after] = span.text.match(CORE);
-    yield characters.slice(position, span.start).join("") + before;
-    if (words) yield element("mark", { title: `Deleting this lowers the score by ${span.weight}` }, words);
-    yield after;
+    const title = `Deleting this lowers the score by ${span.weight}`;
+    yield characters.slice(position, span.start).join("");
+    yield* span.text.split(WORDS).map((piece, at) => (at % 2 ? element("mark", { title }, piece) : piece));
     position = span.end;
   }
   yield characters.slice(position).join("");
