@@ -55,6 +55,7 @@ def test_every_format_gives_the_same_table_without_senders(save, name):
         ("bom.xml", XML.encode("utf-8-sig")),
         ("notepad.xml", XML.encode("utf-16")),
         ("declared.xml", XML.replace("UTF-8", "GBK").encode("gb18030")),
+        ("misdeclared.xml", XML.encode("gb18030")),
         ("curl.xml", raw_deflate(XML.encode())),
         ("packed.XML.gz", gzip.compress(XML.encode())),
         ("list.so", XML),
@@ -123,7 +124,6 @@ def test_rows_without_ids_are_all_kept(save):
         ("a.br", WRITERS["1_60_1_0123abcd.br"](ROWS)[:-9], "Brotli"),
         ("a.xml", "", "empty"),
         ("a.xml", "<html><i>412</i></html>", "not Bilibili's"),
-        ("a.xml", bilibili_xml([(1, 1, "好看", "a")]).decode().encode("gbk"), "save it as UTF-8"),
         ("a.json", '{"code": 1}', "barrage_list"),
         ("a.jsonl", CRAWL.replace(b'"version":1', b'"version":2'), "upgrade Tonegate"),
     ],
@@ -343,7 +343,7 @@ def test_dandanplay_gives_seconds_and_senders(save):
     assert [c[1:4] for c in comments] == [(95.2, "棒", "[BiliBili]aa01"), (4, "来", "")]
 
 
-def test_other_xml_is_refused_by_name(save):
-    path = save("a.xml", '<?xml version="1.0"?><rss><wp:comment><i>Hi</i></wp:comment></rss>')
-    with pytest.raises(TonegateError, match="WordPress"):
-        read_danmaku(path)
+def test_other_xml_is_not_taken_for_danmaku(save):
+    other = '<?xml version="1.0"?><rss><wp:comment><i>Hi</i></wp:comment></rss>'
+    assert not is_danmaku_file(save("a.xml", other))
+    assert is_danmaku_file(save("a.xml", XML.replace("<i>", "<!-- see <rss> --><i>")))

@@ -1,48 +1,23 @@
-import json
-import random
-import subprocess
-import sys
-
+import pandas as pd
 import pytest
-from support.danmaku import bilibili_xml, iqiyi_z, tencent_json
-from typer.testing import CliRunner
+from support.danmaku import PRAISE, bilibili_pb, crowd, iqiyi_z, tencent_json
 
 import tonegate
-from tonegate.cli import app
-from tonegate.danmaku.timeline import timeline_html
+from tonegate.danmaku.timeline import Options, timeline_html
 from tonegate.danmaku.timeline.comparison import shares
+from tonegate.danmaku.timeline.examples import typical
 from tonegate.danmaku.timeline.inputs import read_inputs
-from tonegate.danmaku.timeline.report import build_report
+from tonegate.danmaku.timeline.report import build_timeline
+from tonegate.danmaku.timeline.sorrow import is_sorrow
 from tonegate.runtime.errors import TonegateError
-from tonegate.tables.reading import read_table
-
-PRAISE = [(58 + n * 4 / 14, ["好看", "好看好看！", "太棒了"][n % 3], f"fan{n}") for n in range(15)]
-
-
-@pytest.fixture(scope="module")
-def classifier(danmaku_bundle):
-    return tonegate.load(danmaku_bundle)
 
 
 @pytest.fixture
-def save(tmp_path):
-    def write(rows, name="a.xml", writer=bilibili_xml):
-        (tmp_path / name).write_bytes(writer([(n, *row) for n, row in enumerate(rows, 1)]))
-        return tmp_path / name
+def report(classifier, save_rows):
+    def build(*arguments):
+        return build_timeline(classifier, read_inputs([save_rows(*arguments)], Options())).report
 
-    return write
-
-
-@pytest.fixture
-def report(classifier, save):
-    return lambda *arguments: build_report(classifier, read_inputs([save(*arguments)]))
-
-
-def crowd(start, end, per_second, mix, seed=0):
-    rng = random.Random(seed)
-    count = int((end - start) * per_second)
-    texts = rng.choices(["好", "烂", "路过"], mix, k=count)
-    return [(start + n / per_second, text, f"u{start}x{n}") for n, text in enumerate(texts)]
+    return build
 
 
 def spans(report):
@@ -88,11 +63,85 @@ def test_counts_find_a_peak_where_all_is_praise(report):
     assert spans(report(rows)) == [("positive", 200, 205)]
 
 
-def test_a_steady_audience_with_a_busy_opening_and_a_gap_has_no_peak(report):
-    mix = (3, 2, 5)
-    assert not report(crowd(0, 5, 40, mix) + crowd(5, 300, 3, mix) + crowd(900, 990, 3, mix))[
-        "peaks"
+def test_a_steady_audience_with_a_gap_has_no_peak(report):
+    assert not report(crowd(0, 300, 3, (3, 2, 5)) + crowd(900, 990, 3, (3, 2, 5)))["peaks"]
+
+
+def test_a_rush_is_a_peak_for_its_leading_feeling_though_that_is_no_majority(report):
+    result = report(crowd(0, 40, 20, (3, 1, 6)) + crowd(40, 600, 1, (3, 1, 6)))
+    assert spans(result) == [("positive", 0, 40)]
+    busiest = result["videos"][0]["highlights"]["busy"][0]
+    assert (busiest["start_s"], busiest["end_s"], busiest["comments"]) == (0, 40, 800)
+
+
+def test_the_one_segment_at_hand_is_no_rush_beside_the_thin_xml(classifier, save_rows):
+    segment = save_rows(crowd(0, 360, 5, (3, 1, 6)), "a-0.pb", bilibili_pb)
+    xml = save_rows(crowd(360, 1000, 0.5, (3, 1, 6)))
+    (video,) = build_timeline(classifier, read_inputs([segment, xml], Options())).report["videos"]
+    assert video["notes"] == [{"note": "missing", "count": 2, "spans": "6:00–16:39"}]
+    assert all(peak["weak"] for peaks in video["highlights"].values() for peak in peaks)
+
+
+def test_highlights_are_ranked_marked_and_more_in_a_longer_video(classifier, save_rows):
+    sizes = [10, 30, 3, 20, 12, 14, 16, 18]
+    rows = [
+        row
+        for n, size in enumerate(sizes)
+        for row in crowd(n * 200, n * 200 + 4, size / 4, (1, 0, 0))
     ]
+    inputs = read_inputs([save_rows(rows + crowd(0, 1500, 0.5, (0, 0, 1), senders="v"))], Options())
+
+    def liked(top):
+        (video,) = build_timeline(classifier, inputs, top).report["videos"]
+        return [(peak["comments"], peak["weak"]) for peak in video["highlights"]["liked"]]
+
+    assert liked(20) == [(size, size == 3) for size in sorted(sizes, reverse=True)]
+    assert (len(liked(None)), len(liked(2))) == (7, 2)
+
+
+def test_sorrow_is_one_reaction_and_the_models_labels_stay(report):
+    texts = ["好感动", "难过", "淚目"] * 5
+    tears = [(100 + n / 5, text, f"t{n}") for n, text in enumerate(texts)]
+    result = report(tears + crowd(0, 300, 0.3, (0, 0, 1)))
+    assert spans(result) == [("moved", 100, 103)]
+    (video,) = result["videos"]
+    assert video["counts"] == {"positive": 5, "negative": 5, "neutral": 95}
+    assert video["reactions"] == {"liked": 0, "disliked": 0, "other": 90, "moved": 15}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        *[(text, True) for text in ("心疼女主", "哭了", "泪目", "好可憐", "😭😭", "呜呜呜")],
+        *[(text, False) for text in ("笑哭了", "[笑哭]", "丑哭", "一点都不感动", "泪爷来了")],
+        *[(text, False) for text in ("好帅呜呜", "心疼我的会员钱", "好可怜哈哈哈", "15555")],
+    ],
+)
+def test_sorrow_is_told_from_its_lookalikes(classifier, text, expected):
+    assert is_sorrow(classifier.windower.normaliser(text)) == expected
+
+
+def test_a_lead_example_is_sure_and_examples_differ():
+    said = [("后撤步", 0.8, 6), ("太难看了", 0.99, 3), ("难看了", 0.99, 2), ("无聊", 0.95, 2)]
+    rows = [(text, text, sure) for text, sure, people in said for _ in range(people)]
+    scored = pd.DataFrame(rows, columns=["text", "group", "confidence"])
+    scored = scored.assign(person=scored.index, sentiment=1, reaction=1)
+    assert [e["text"] for e in typical(scored, 5, True, [])] == ["太难看了", "后撤步", "无聊"]
+    assert typical(scored, 5, True, ["太难看"])[0]["text"] == "无聊"
+
+
+def test_distinctive_words_are_neither_common_ones_nor_one_persons(report):
+    named = [(n, f"这个林黛玉第{n}次", f"u{n}") for n in range(10)]
+    flood = [(n, f"广告第{n}次", "troll") for n in range(30)]
+    chat = [(n, f"第{n}次", f"v{n}") for n in range(200)]
+    assert [w["word"] for w in report(named + flood + chat)["videos"][0]["words"]] == ["林黛玉"]
+
+
+def test_a_sender_that_every_row_names_is_a_placeholder(report):
+    rows = [(at, text, "tool") for at, text, _ in PRAISE] + [
+        (n * 9, f"第{n}", "tool") for n in range(20)
+    ]
+    assert spans(report(rows)) == [("positive", 58, 63)]
 
 
 def test_repeats_are_grouped_and_counted(report):
@@ -107,95 +156,6 @@ def test_intervals_match_wilsons_published_example():
     assert (result["positive_low"], result["positive_high"]) == (0.2553, 0.3662)
 
 
-@pytest.mark.parametrize(
-    "content",
-    [
-        "time,text\n61.5,好\nNA,烂\n".encode(),
-        "Time;Text\r\n61,5;好\r\n;烂\r\n".encode("utf-8-sig"),
-        "弹幕内容,出现时间\n好,01:01.5\n烂,\n".encode("gbk"),
-        "time_s\tcomment\n0:01:01.500\t好\n\t烂\n".encode("utf-16"),
-        "time,progress,content\n2024-01-01,61500,好\n2024-01-01,,烂\n".encode(),
-    ],
-)
-def test_plain_tables(classifier, tmp_path, content):
-    (path := tmp_path / "a.csv").write_bytes(content)
-    (recording,) = recordings = read_inputs([path])
-    assert [(c.time_s, c.text) for c in recording.comments] == [(61.5, "好"), (None, "烂")]
-    (video,) = build_report(classifier, recordings)["videos"]
-    assert (video["comments"], video["untimed"], video["shares"]["negative"]) == (2, 1, 0.5)
-
-
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        ("when,text\n1,a\n", "--time-column"),
-        ("time,text\n1,a\n1700000000,b\n", "Row 3: '1700000000'"),
-        ('time,text\n"1,234",a\n', "thousands"),
-        ("time,text\n,a\n", "is empty"),
-    ],
-)
-def test_unclear_tables_are_refused(tmp_path, content, cause):
-    (path := tmp_path / "a.csv").write_text(content)
-    with pytest.raises(TonegateError, match=cause):
-        read_inputs([path])
-
-
-@pytest.mark.parametrize("cells", ["1,5\n1.203", "1.5\n1,203", "0:01,5\n20:03"])
-def test_thousands_separators_are_told_from_decimal_marks(tmp_path, cells):
-    (path := tmp_path / "a.tsv").write_text("text\ttime\na\t" + cells.replace("\n", "\nb\t"))
-    assert [comment.time_s for comment in read_inputs([path])[0].comments] == [1.5, 1203]
-
-
-def test_the_page_keeps_comments_as_text_and_needs_nothing_else(classifier, save):
-    rows = [(at, "好<script>alert(1)</script>", who) for at, _, who in PRAISE]
-    page = timeline_html(classifier, [save(rows), save([], "empty.xml")])
-    assert "好&lt;script&gt;" in page
-    assert "no comments to chart" in page
-    assert not any(sign in page for sign in ("<script", "http:", "https:", "fan1"))
-
-
-def test_a_file_name_in_another_encoding_still_gives_a_page(classifier, save):
-    (recording,) = read_inputs([save(PRAISE)])
-    recording.video = "ep" + "集".encode("gbk").decode(errors="surrogateescape")
-    assert build_report(classifier, [recording])["videos"][0]["video"] == "ep\ufffd\ufffd"
-
-
-def test_a_pattern_that_the_shell_left_alone_is_expanded(save, tmp_path):
-    for name in ("[HD] 第1集.xml", "[HD] 第2集.xml", "H 花絮.xml"):
-        save(PRAISE, name)
-    videos = read_inputs([tmp_path / "[HD] *.xml"])
-    assert [video.video for video in videos] == ["[HD] 第1集", "[HD] 第2集"]
-
-
-def test_a_model_without_sentiments_is_refused(toxicity_bundle, save):
+def test_a_model_without_sentiments_is_refused(toxicity_bundle, save_rows):
     with pytest.raises(TonegateError, match="--model danmaku"):
-        timeline_html(tonegate.load(toxicity_bundle), [save(PRAISE)])
-
-
-def test_the_command_compares_videos(danmaku_bundle, save, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    files = [
-        save([(at, "好\x9b2J", who) for at, _, who in PRAISE]),
-        save([(1, "烂", "a")], "=1+1.xml"),
-    ]
-    arguments = ["timeline", *map(str, files), "--model", str(danmaku_bundle), "--table", "t.xlsx"]
-    printed = CliRunner().invoke(app, arguments, catch_exceptions=False).stdout
-    assert "好\\x9b2J (15)" in printed
-    assert "Comparison" in (tmp_path / "timeline.html").read_text(encoding="utf-8")
-    assert read_table(tmp_path / "t.xlsx")[
-        ["video", "comments", "positive"]
-    ].to_numpy().tolist() == [
-        ["a", "15", "1"],
-        ["=1+1", "1", "0"],
-        ["(all videos)", "16", "0.9375"],
-    ]
-
-
-def test_json_needs_only_the_base_install(danmaku_bundle, save, tmp_path):
-    absent = ["torch", "dvc", "prefect", "mlflow", "sklearn", "scipy", "opencc", "emoji", "onnx"]
-    script = f"import sys; sys.modules.update(dict.fromkeys({absent}))\n"
-    script += "from tonegate.cli import main; main()"
-    command = [sys.executable, "-c", script, "timeline", save(PRAISE), "--model", danmaku_bundle]
-    done = subprocess.run([*command, "--json"], capture_output=True, check=True, cwd=tmp_path)
-    assert spans(json.loads(done.stdout)) == [("positive", 58, 63)]
-    assert not (tmp_path / "timeline.html").exists()
+        timeline_html(tonegate.load(toxicity_bundle), [save_rows(PRAISE)])

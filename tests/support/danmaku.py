@@ -4,6 +4,7 @@ A row is (id, seconds, text, sender). The writers share no code with the parsers
 """
 
 import json
+import random
 import threading
 import zlib
 from contextlib import contextmanager
@@ -140,3 +141,14 @@ def replaying(monkeypatch, key_file):
         server.shutdown()
         server.server_close()
         direct.close()
+
+
+# Rows of seconds, text and sender, for the keyword model of the `danmaku_bundle` fixture.
+PRAISE = [(58 + n * 4 / 14, ["好看", "好看好看！", "太棒了"][n % 3], f"fan{n}") for n in range(15)]
+
+
+def crowd(start, end, per_second, mix, seed=0, senders="u"):
+    rng = random.Random(seed)
+    count = int((end - start) * per_second)
+    texts = rng.choices(["好", "烂", "路过"], mix, k=count)
+    return [(start + n / per_second, text, f"{senders}{start}x{n}") for n, text in enumerate(texts)]

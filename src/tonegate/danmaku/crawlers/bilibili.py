@@ -8,6 +8,7 @@ from typing import Any
 
 import httpx
 
+from tonegate.common.text import decode
 from tonegate.danmaku.crawlers.fetch import Fetcher, Platform, Refused, Video
 from tonegate.danmaku.formats import wire
 from tonegate.danmaku.formats.bilibili import NAME, SEGMENT_S, parse_segment, parse_xml
@@ -89,7 +90,7 @@ def _video(cid: int, title: str, duration_s: float | None, fetcher: Fetcher) -> 
         if number >= 0 or not body:
             return parse_segment(body).comments
         plain = body if body.lstrip(b"\xef\xbb\xbf \r\n").startswith(b"<") else wire.inflate(body)
-        return parse_xml(wire.decode(plain)).comments
+        return parse_xml(decode(plain)).comments
 
     # Without a login, the segments and the XML file (-1) each hold comments that the other lacks.
     numbers = [*range(math.ceil(duration_s / SEGMENT_S)), -1]

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import httpx
 
-from tonegate import __version__
 from tonegate.danmaku.formats import wire
 from tonegate.danmaku.formats.comments import Comment
 from tonegate.runtime.errors import TonegateError
@@ -68,7 +67,7 @@ class Fetcher:
         self._client = client
         self._next_request = 0.0
         self._headers = {
-            "User-Agent": f"Mozilla/5.0 (compatible; Tonegate/{__version__})",
+            "User-Agent": f"Mozilla/5.0 (compatible; {client.headers['User-Agent']})",
             "Referer": platform.home,
             "Accept-Encoding": "gzip, deflate",
         }

@@ -9,6 +9,7 @@ from functools import partial
 
 import httpx
 
+from tonegate.common.text import decode
 from tonegate.danmaku.crawlers.fetch import Fetcher, Platform, Video
 from tonegate.danmaku.formats import wire
 from tonegate.danmaku.formats.comments import Comment, seconds
@@ -61,7 +62,7 @@ def _fetch_segment(tvid: str, number: int, duration_s: float, fetcher: Fetcher) 
         if body := fetcher.get(f"{folder}/{name}_{suffix}.br", empty=(404,)):
             comments += parse_brotli(body).comments
     if not comments and (body := fetcher.get(f"{folder}/{tvid}_300_{number + 1}.z", empty=(404,))):
-        return parse_xml(wire.decode(body if body[:1] == b"<" else wire.inflate(body))).comments
+        return parse_xml(decode(body if body[:1] == b"<" else wire.inflate(body))).comments
     return comments
 
 

@@ -87,6 +87,6 @@ def _write(path: Path, data: bytes) -> None:
 
 def _read_run(path: Path) -> CrawlRun:
     try:
-        return parse_run(wire.decode(path.read_bytes()))
+        return parse_run(path.read_bytes().decode(errors="replace"))
     except wire.Unreadable as error:
         raise TonegateError(f"cannot read {path}: {error}") from error

@@ -2,6 +2,7 @@
 
 import re
 
+from tonegate.common.text import decode
 from tonegate.danmaku.formats import markup, wire
 from tonegate.danmaku.formats.comments import Recording, make_comments, seconds
 
@@ -21,7 +22,7 @@ def parse_brotli(data: bytes) -> Recording:
     """Also takes the file as a browser saves it, already decompressed."""
     plain = data if data.startswith((PROTOBUF_START, b"<?xml", b"<danmu")) else wire.unbrotli(data)
     if plain.startswith((b"<", b"\xef\xbb\xbf<")):
-        return parse_xml(wire.decode(plain), MINUTE_S)
+        return parse_xml(decode(plain), MINUTE_S)
     reply = _parse_reply(plain)
     _check_status(wire.field_text(reply.status), bool(reply.groups))
     comments = make_comments(

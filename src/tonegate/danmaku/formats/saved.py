@@ -2,33 +2,39 @@
 
 import logging
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
 
+from tonegate.common.text import decode
 from tonegate.danmaku.formats import ass, bilibili, crawl_file, dandanplay, iqiyi, tencent, wire
 from tonegate.danmaku.formats.comments import Comment, Recording
 from tonegate.runtime.errors import TonegateError
 
 _PROTOBUF_SUFFIXES = (".pb", ".so", ".bin")
 _SUFFIXES = (".xml", ".z", ".br", ".ass", ".ssa", *_PROTOBUF_SUFFIXES)
+_HEAD_BYTES = 4096
 _ASS_START = "[Script Info]"
-# How each text format begins, for files under any other name.
+# How JSON and ASS begin, for files under any other name.
 _SIGNS = re.compile(
     rf'\s*(?:\{{.*?"(?:barrage_list|segment_index|{crawl_file.FORMAT})"'
     r'|\{.*?"comments"\s*:\s*\[\s*\{[^{]*?"p"\s*:\s*"[\d.]+,'
-    rf"|<(?:\?xml|i>\s*<|danmu>)|{re.escape(_ASS_START)})",
+    rf"|{re.escape(_ASS_START)})",
     re.S,
 )
 
 
 def is_danmaku_file(path: Path) -> bool:
-    if plain_name(path).suffix.lower() in _SUFFIXES:
-        return True
+    suffix = plain_name(path).suffix.lower()
     if not path.is_file():
-        return False
+        return suffix in _SUFFIXES
     with path.open("rb") as file:
-        return bool(_SIGNS.match(wire.decode(file.read(4096))))
+        head = decode(file.read(_HEAD_BYTES))
+    if head.lstrip().startswith("<") and _root(head):
+        is_xml = suffix in _SUFFIXES or re.match(r"\s*<(?:\?xml|i>\s*<|danmu>)", head)
+        return bool(is_xml and _xml_parser(head))
+    return suffix in _SUFFIXES or bool(_SIGNS.match(head))
 
 
 def read_danmaku(path: Path) -> pd.DataFrame:
@@ -66,18 +72,18 @@ def parse(data: bytes, suffix: str) -> Recording:
     # Bilibili's addresses end in .so for XML too.
     if suffix in _PROTOBUF_SUFFIXES and not data.startswith((b"<", b'{"')):
         return bilibili.parse_segment(data)
-    text = wire.decode(data).lstrip()
+    text = decode(data).lstrip()
     if not text:
         raise wire.Unreadable("it is empty")
     if not text.startswith(("<", "{", _ASS_START)):
         # What curl saves of Bilibili's XML is still deflated.
-        text = wire.decode(wire.inflate(data)).lstrip()
+        text = decode(wire.inflate(data)).lstrip()
     recording = _parse_text(text)
     if (
         sum("\ufffd" in comment.text for comment in recording.comments)
         > len(recording.comments) / 2
     ):
-        raise wire.Unreadable("its text is not in the encoding that it declares; save it as UTF-8")
+        raise wire.Unreadable("its encoding is unknown; save it as UTF-8")
     return recording
 
 
@@ -93,19 +99,27 @@ def _parse_text(text: str) -> Recording:
 
 
 def _parse_xml(text: str) -> Recording:
-    root = found[1] if (found := re.search(r"<([A-Za-z][\w:.-]*)[\s/>]", text)) else ""
-    if root in ("danmu", "bulletInfo"):
-        recording = iqiyi.parse_xml(text)
-    elif root == "i" or (root.lower() != "html" and re.search(r"<d\s+p\s*=", text)):
-        recording = bilibili.parse_xml(text)
-    else:
-        kind = "a WordPress export" if "<wp:" in text else f"markup that starts with <{root[:20]}>"
-        raise wire.Unreadable(
-            f"it is {kind}, not Bilibili's or iQiyi's danmaku XML. Export its comments as CSV"
-        )
+    if not (parser := _xml_parser(text)):
+        raise wire.Unreadable("it is not Bilibili's or iQiyi's danmaku XML")
+    recording, root = parser(text), _root(text)
     if not re.search(rf"(?:</{root}\s*>|<{root}\s*/>)(?:\s|\x00|<!--.*-->)*$", text[-1024:], re.S):
         recording.caveats.append("cut_short")
     return recording
+
+
+def _xml_parser(text: str) -> Callable[[str], Recording] | None:
+    root = _root(text)
+    if root in ("danmu", "bulletInfo"):
+        return iqiyi.parse_xml
+    # Some tools give Bilibili's rows another root.
+    if root == "i" or (root.lower() != "html" and re.search(r"<d\s+p\s*=", text)):
+        return bilibili.parse_xml
+    return None
+
+
+def _root(text: str) -> str:
+    tags = re.finditer(r"<!--.*?(?:-->|\Z)|<([A-Za-z][\w:.-]*)[\s/>]", text, re.S)
+    return next((tag[1] for tag in tags if tag[1]), "")
 
 
 def plain_name(path: Path) -> Path:

@@ -7,7 +7,6 @@ from typing import Any
 import brotli
 import orjson
 from google.protobuf import descriptor_pb2, descriptor_pool, message, message_factory
-from w3lib.encoding import html_to_unicode
 
 from tonegate.runtime.errors import TonegateError
 
@@ -52,14 +51,6 @@ def unbrotli(data: bytes) -> bytes:
     if not decompressor.is_finished():
         raise Unreadable("its Brotli data is cut short")
     return plain
-
-
-def decode(data: bytes) -> str:
-    """By byte-order mark or XML declaration, else as UTF-8. A bad byte costs one character."""
-    try:
-        return html_to_unicode(None, data)[1]
-    except (LookupError, ValueError) as error:
-        raise Unreadable("it declares an encoding that cannot be read; save it as UTF-8") from error
 
 
 def json_object(data: bytes | str) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from tonegate.danmaku.timeline.audience import SENTIMENTS
+from tonegate.danmaku.timeline.audience import REACTIONS, SENTIMENTS
 
 ALL_VIDEOS = "(all videos)"
 
@@ -12,7 +12,7 @@ _Z = 1.96
 
 
 def shares(voices: Mapping[str, float]) -> dict[str, float | None]:
-    """Each sentiment's share, and its 95% Wilson interval as `_low` and `_high`."""
+    """Each name's share, and its 95% Wilson interval as `_low` and `_high`."""
     total = sum(voices.values())
     result: dict[str, float | None] = {}
     for name, count in voices.items():
@@ -45,8 +45,10 @@ def _row(
         "video": video,
         "title": title,
         "comments": sum(each["comments"] for each in videos),
+        **shares({name: sum(each["reactions"][name] for each in videos) for name in REACTIONS}),
         **shares({name: sum(each["voices"][name] for each in videos) for name in SENTIMENTS}),
         "positive_peaks": peaks.count("positive"),
         "negative_peaks": peaks.count("negative"),
+        "moved_peaks": peaks.count("moved"),
         "missing_segments": sum(len(each["missing_segments"]) for each in videos),
     }

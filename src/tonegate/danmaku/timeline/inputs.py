@@ -1,129 +1,119 @@
-"""Turns files, folders and plain tables into one recording a video."""
+"""Turns files, folders and tables into one recording a video, in order and each with a name."""
 
-import glob
 import re
-import unicodedata
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-import pandas as pd
+from natsort import natsort_keygen, ns
 
-from tonegate.danmaku.formats.comments import MAX_VIDEO_S, Recording, make_comments, seconds
-from tonegate.danmaku.formats.saved import is_danmaku_file
+from tonegate.common.files import matching_files, name_as_text
+from tonegate.danmaku.formats.comments import Recording
+from tonegate.danmaku.formats.saved import is_danmaku_file, plain_name
 from tonegate.danmaku.formats.videos import read_videos
+from tonegate.danmaku.timeline.options import Options
+from tonegate.danmaku.timeline.phrases import Phrases
+from tonegate.danmaku.timeline.table_columns import NoSuchColumn, table_videos
 from tonegate.runtime.errors import TonegateError
-from tonegate.tables.columns import describe_header, find_column, find_text_column, require_column
-from tonegate.tables.reading import naming, read_table
+from tonegate.tables.reading import read_table
 
-_SECONDS = ("time_s", "time", "seconds", "second", "time (s)", "showtime", "timestamp", "offset")
-_SECONDS_ZH = ("出现时间", "弹幕出现时间", "视频时间", "时间点", "时间", "秒")
-_MILLISECONDS = ("time_ms", "time (ms)", "progress", "time_offset", "毫秒")
-_SENDERS = ("sender", "user", "uid", "user_id", "midhash", "author", "发送者", "用户", "用户id")
-_VIDEOS = ("video", "episode", "视频", "剧集")
-_NO_TIME = ("na", "n/a", "#n/a", "nan", "null", "-")
-_CLOCK = re.compile(r"(?:([0-9]{1,2}):)?([0-9]{1,4}):([0-5]?[0-9](?:\.[0-9]+)?)")
+# What may hold danmaku. A folder's videos, pictures and notes are passed over without a word.
+_TABLES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".json", ".jsonl", ".parquet", ".xml")
+_DIGITS = dict(zip("零一二三四五六七八九两", (*range(10), 2), strict=True))
+_TENS = {"十": 10, "百": 100, "千": 1000}
+_NUMERAL = re.compile(f"[{''.join(_DIGITS | _TENS)}]+")
+_natural = natsort_keygen(alg=ns.IGNORECASE | ns.COMPATIBILITYNORMALIZE)
 
 
-def input_files(paths: Iterable[Path]) -> list[Path]:
-    """Each file that `paths` name, as itself, by its folder or by a pattern."""
-    return list(dict.fromkeys(file for path in paths for file in _files(path)))
+@dataclass
+class Inputs:
+    videos: list[Recording]
+    # How each table was read, and which were left out.
+    notes: list[dict[str, Any]] = field(default_factory=list)
 
 
-def read_inputs(
-    paths: Iterable[Path],
-    text_column: str | None = None,
-    time_column: str | None = None,
-    max_bytes: int | None = None,
-) -> list[Recording]:
-    files = input_files(paths)
+def read_inputs(paths: Iterable[Path], options: Options, max_bytes: int | None = None) -> Inputs:
+    say = Phrases(options.lang)
+    named = list(paths)
+    files = {file.resolve(): file for path in named for file in _files(path, say)}.values()
     saved = dict.fromkeys(filter(is_danmaku_file, files))
-    tables = (
-        _table_videos(file, text_column, time_column, max_bytes)
-        for file in files
-        if file not in saved
-    )
-    return read_videos(saved) + [video for videos in tables for video in videos]
+    inputs = Inputs(read_videos(saved))
+    for file in (file for file in files if file not in saved):
+        inputs.notes.append({"file": name_as_text(file.name)})
+        inputs.notes[-1] |= _add_table(inputs.videos, file, file in named, options, max_bytes)
+    if not inputs.videos:
+        raise TonegateError(" ".join([say("no comments"), *map(say.note, inputs.notes)]))
+    _tell_apart(inputs.videos)
+    inputs.videos.sort(key=lambda video: (video.platform, _episode_order(video)))
+    return inputs
 
 
-def _files(path: Path) -> list[Path]:
-    if path.is_dir():
-        files = [file for file in path.rglob("[!.]*") if file.is_file() and is_danmaku_file(file)]
-        if not files:
-            raise TonegateError(f"The folder {path} holds no crawl and no saved danmaku file.")
-        return sorted(files)
-    if path.exists():
-        return [path]
-    # Windows' shells leave *.xml to the program. Brackets are common in names, so stay as typed.
-    matches = sorted(glob.glob(str(path).replace("[", "[[]"), recursive=True))  # noqa: PTH207
-    if not matches:
-        raise TonegateError(f"'{path}' is not a file, a folder or a video's link.")
-    return [file for match in matches for file in _files(Path(match))]
+def _files(path: Path, say: Phrases) -> list[Path]:
+    """Each file that `path` names, as itself, by its folder or by a pattern."""
+    files = matching_files(path)
+    if not path.is_file():
+        wanted = (*_TABLES, path.suffix.lower() or None)
+        files = [f for f in files if plain_name(f).suffix.lower() in wanted or is_danmaku_file(f)]
+    if not files:
+        raise TonegateError(say("empty folder" if path.is_dir() else "no input", path=path))
+    return files
 
 
-def _table_videos(
-    path: Path, text_column: str | None, time_column: str | None, max_bytes: int | None
-) -> list[Recording]:
-    table = read_table(path, text_column, max_bytes=max_bytes)
-    with naming(path):
-        columns = list(table.columns)
-        texts = table[find_text_column(table, text_column)]
-        times = _times(table[_time_column(columns, time_column)])
-    senders, videos = (
-        table[column].str.strip().tolist()
-        if (column := _first(columns, names))
-        else [""] * len(table)
-        for names in (_SENDERS, _VIDEOS)
-    )
-    by_video: dict[str, list[tuple[str, float | None, str, str]]] = {}
-    for time_s, text, sender, video in zip(times, texts.tolist(), senders, videos, strict=True):
-        by_video.setdefault(video or path.stem, []).append(("", time_s, text, sender))
-    return [Recording("table", make_comments(rows), video) for video, rows in by_video.items()]
+def _add_table(
+    videos: list[Recording], file: Path, is_named: bool, options: Options, max_bytes: int | None
+) -> dict[str, Any]:
+    """Returns a note. A folder may hold other tables too, which are named and stop nothing."""
+    table = None
+    try:
+        table = read_table(file, options.text_column, max_bytes=max_bytes)
+        found, columns = table_videos(table, file, options)
+    except TonegateError as error:
+        cause = name_as_text(str(error).removeprefix(f"{file}: "))
+        if table is None and is_named:
+            raise
+        if is_named or not (table is None or isinstance(error, NoSuchColumn)):
+            raise TonegateError(f"{file}: {cause}") from error
+        return {"note": "skipped", "cause": cause}
+    videos += found
+    return {"note": "table", **columns}
 
 
-def _first(columns: list[str], names: Sequence[str]) -> str | None:
-    return next(filter(None, (find_column(columns, name) for name in names)), None)
+def _tell_apart(videos: list[Recording]) -> None:
+    """Equal names get their table's name, else their folder's, else their format, else a number."""
+    for qualified in (
+        lambda video, _: f"{video.files[0].stem}/{video.video}",
+        lambda video, _: f"{video.files[0].resolve().parent.name}/{video.video}",
+        lambda video, _: f"{video.video} ({video.files[0].suffix.lstrip('.')})",
+        lambda video, _: f"{video.files[0].resolve().parent.parent.name}/…/{video.video}",
+        lambda video, number: f"{video.video} #{number}",
+    ):
+        uses = Counter(video.video for video in videos)
+        for name in (name for name, count in uses.items() if count > 1):
+            equal = [video for video in videos if video.video == name]
+            names = [qualified(video, number) for number, video in enumerate(equal, 1)]
+            if len(set(names)) > 1:
+                for video, new_name in zip(equal, names, strict=True):
+                    video.video = new_name
+    titles = Counter(video.title for video in videos)
+    for video in videos:
+        video.video = name_as_text(video.video)
+        if video.title and titles[video.title] > 1:
+            video.title += f" ({video.video})"
 
 
-def _time_column(columns: list[str], wanted: str | None) -> str:
-    if wanted:
-        return require_column(columns, wanted)
-    # A "time" beside a "progress" is when the comment was sent.
-    if column := _first(columns, ("time_s", *_MILLISECONDS, *_SECONDS, *_SECONDS_ZH)):
-        return column
-    raise TonegateError(
-        f"Cannot tell which column holds the time in the video. {describe_header(columns)} "
-        "Name it with --time-column."
-    )
+def _episode_order(video: Recording) -> Any:
+    """第2集 before 第10集, 第二集 before 第十集, and 上, 中, 下 in that order."""
+    name = _NUMERAL.sub(_arabic, video.title or video.video)
+    return _natural(name.translate(str.maketrans("中下", "下中")))
 
 
-def _times(column: pd.Series) -> list[float | None]:
-    per_second = 1000 if _first([str(column.name)], _MILLISECONDS) else 1
-    cells = [unicodedata.normalize("NFKC", cell).strip() for cell in column.tolist()]
-    cells = ["" if cell.lower() in _NO_TIME else cell for cell in cells]
-    with_comma = [cell for cell in cells if "," in cell]
-    if with_comma and all(re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?", c) for c in with_comma):
-        if per_second == 1 and not any("." in cell for cell in cells):
-            raise TonegateError(
-                f"The time '{with_comma[0]}' may have a decimal comma or a thousands separator. "
-                "Save times without commas."
-            )
-        cells = [cell.replace(",", "") for cell in cells]
-    elif with_comma:
-        # Beside decimal commas, a point before three digits separates thousands.
-        cells = [re.sub(r"(?<=[0-9])\.(?=[0-9]{3}(?:,|$))", "", cell) for cell in cells]
-    times = [_position(cell.replace(",", "."), per_second) for cell in cells]
-    for row, cell, time_s in zip(column.index, cells, times, strict=True):
-        if cell and time_s is None:
-            raise TonegateError(
-                f"Row {row}: '{cell[:40]}' in column '{column.name}' is not a time in a video. Use "
-                f"seconds or h:mm:ss, up to {MAX_VIDEO_S // 3600} hours, or set --time-column."
-            )
-    if cells and not any(cells):
-        raise TonegateError(f"The column '{column.name}' is empty. Set --time-column.")
-    return times
-
-
-def _position(cell: str, per_second: int) -> float | None:
-    if clock := _CLOCK.fullmatch(cell):
-        return seconds(int(clock[1] or 0) * 3600 + int(clock[2]) * 60 + float(clock[3]))
-    return seconds(cell, per_second)
+def _arabic(numeral: re.Match[str]) -> str:
+    total = digits = 0
+    for character in numeral[0]:
+        if character in _TENS:
+            total, digits = total + (digits or 1) * _TENS[character], 0
+        else:
+            digits = digits * 10 + _DIGITS[character]
+    return str(total + digits)

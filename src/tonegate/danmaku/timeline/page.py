@@ -1,69 +1,75 @@
-"""The offline page and the terminal's summary. Charts are SVG, so the page runs no script."""
+"""The page: one file that holds its comments, its scripts and both languages."""
 
-import math
-from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
+import orjson
+import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
+from tonegate.danmaku.timeline.audience import REACTIONS
 from tonegate.danmaku.timeline.comparison import ALL_VIDEOS
-
-_PLATFORMS = {
-    "bilibili": "Bilibili",
-    "iqiyi": "iQiyi",
-    "tencent": "Tencent Video",
-    "table": "Table",
-}
-_TICKS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200)
+from tonegate.danmaku.timeline.options import Language
+from tonegate.danmaku.timeline.phrases import LANGUAGES, Phrases, clock, percent
+from tonegate.danmaku.timeline.report import Json, Timeline
 
 
-def render_page(report: Mapping[str, Any]) -> str:
+def render_page(timeline: Timeline, language: Language | None) -> str:
+    """With no language, the page opens in the browser's."""
+    loader = PackageLoader("tonegate.danmaku.timeline")
     environment = Environment(
-        loader=PackageLoader("tonegate.danmaku.timeline"),
+        loader=loader,
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(
-        clock=clock,
-        percent=lambda share: "–" if share is None else f"{share:.0%}",
-        number=lambda value: f"{value:,.0f}",
-        platform=lambda name: _PLATFORMS.get(name, name),
-        axis_top=_axis_top,
-        ticks=_ticks,
+    environment.filters.update(clock=clock, percent=percent, number="{:,}".format)
+    environment.policies.update({"json.dumps_function": _dumps, "json.dumps_kwargs": {}})
+    languages = [Phrases(each) for each in LANGUAGES]
+    videos = zip(timeline.report["videos"], timeline.comments, strict=True)
+    return environment.get_template("page.html").render(
+        report=timeline.report,
+        first=Phrases(language),
+        languages=languages,
+        all_videos=ALL_VIDEOS,
+        charts=[_chart_data(video, comments) for video, comments in videos],
+        settings={
+            "followBrowser": not language,
+            "reactions": REACTIONS,
+            "phrases": {say.language: say.templates for say in languages},
+        },
+        verbatim=lambda name: Markup(loader.get_source(environment, name)[0]),
     )
-    return environment.get_template("page.html").render(report, all_videos=ALL_VIDEOS)
 
 
-def summary_lines(report: Mapping[str, Any]) -> Iterator[str]:
-    for video in report["videos"]:
-        line = f"{video['title'] or video['video']}: {video['comments']:,} comments"
-        if video["shares"]["positive"] is not None:
-            line += ", {positive:.0%} positive, {negative:.0%} negative".format(**video["shares"])
-        if video["missing_segments"]:
-            line += f"; missing segments: {len(video['missing_segments'])}"
-        yield line
-        for peak in video["peaks"]:
-            example = peak["examples"][0]
-            yield (
-                f"  {clock(peak['start_s']):>7}-{clock(peak['end_s']):<7} {peak['sentiment']}"
-                f" {peak['share']:4.0%}  {example['text'][:30]} ({example['count']})"
-            )
+def _dumps(value: Any) -> str:
+    return orjson.dumps(value).decode()
 
 
-def clock(time_s: float) -> str:
-    minutes, seconds = divmod(int(time_s), 60)
-    hours = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else str(minutes)
-    return f"{hours}:{seconds:02}"
-
-
-def _axis_top(highest: int) -> int:
-    """The next round number whose half is whole."""
-    unit = 10 ** int(math.log10(max(highest, 1)))
-    tops = (int(step * unit) for step in (1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10))
-    return next(top for top in tops if top >= highest and top % 2 == 0)
-
-
-def _ticks(length_s: int) -> range:
-    return range(0, length_s + 1, next(step for step in _TICKS_S if length_s / step <= 12))
+def _chart_data(video: Json, comments: pd.DataFrame) -> Json:
+    """Columns a comment, and columns a distinct text. Senders stay out of the page."""
+    which, _ = pd.factorize(comments["text"])
+    distinct = comments.drop_duplicates("text")
+    return {
+        "duration": video["duration_s"],
+        "missing": video["missing_segments"],
+        "highlights": [
+            {"kind": kind, "start": peak["start_s"], "end": peak["end_s"]}
+            for kind, peaks in video["highlights"].items()
+            for peak in peaks
+            if not peak["weak"]
+        ],
+        "seconds": comments["time_s"].astype(int).tolist(),
+        "voices": comments["voice"].round(3).tolist(),
+        "which": which.tolist(),
+        "paid": np.flatnonzero(comments["paid"]).tolist(),
+        "texts": distinct["text"].tolist(),
+        # So that a search in simplified characters finds traditional ones.
+        "normalised": distinct["normalised"]
+        .mask(distinct["normalised"] == distinct["text"], "")
+        .tolist(),
+        "reactions": distinct["reaction"].tolist(),
+        "groups": pd.factorize(distinct["group"])[0].tolist(),
+    }
