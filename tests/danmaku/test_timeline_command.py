@@ -64,17 +64,18 @@ def test_both_languages_fill_the_same_blanks():
 
 def test_clips_have_a_lead_in_and_join_where_they_overlap(run, save_rows):
     groans = [(start + n / 5, "烂", f"u{start}x{n}") for start in (3, 70) for n in range(15)]
-    chat = [(n * 3, "路过", f"v{n}") for n in range(100)]
+    chat = [(n * 3, "路过", f"v{n}") for n in range(30, 100)]
     path = save_rows(PRAISE + groans + chat)
     path.with_suffix(".flv").touch()
     run(path, "--clips", "a.llc")
     project = json.loads(Path("a.llc").read_bytes())
     assert (project["version"], project["mediaFileName"]) == (1, "a.flv")
     first, second = project["cutSegments"]
-    assert (first["start"], second["start"]) == (0, pytest.approx(48, abs=1))
+    assert (first["start"], second["start"]) == (0, 48)
     assert "liked: 好看" in second["name"] and "disliked: 烂" in second["name"]
     run(path, "--clips", "a.txt", "--lead-in", 0)
-    assert len(Path("a.txt").read_text(encoding="utf-8").splitlines()) == 3
+    lines = Path("a.txt").read_text(encoding="utf-8").splitlines()
+    assert [line.split()[0] for line in lines] == ["0:03-0:06", "0:58-1:13"]
     run(path, save_rows(PRAISE, "b.xml"), "--clips", "cut.llc")
     assert sorted(file.name for file in Path().glob("cut*")) == ["cut-1-a.llc", "cut-2-b.llc"]
 

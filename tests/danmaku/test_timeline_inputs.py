@@ -94,8 +94,9 @@ def test_bad_times_are_refused(read, content, cause):
 
 def test_times_typed_in_excel(tmp_path):
     book = openpyxl.Workbook()
-    for cell in ("时间", time(1, 56), timedelta(hours=25, minutes=30), time(1, 2, 3)):
-        book.active.append([cell, "弹幕"])
+    book.active.append(["时间", "弹幕"])
+    for cell in (time(1, 56), timedelta(hours=25, minutes=30), time(1, 2, 3)):
+        book.active.append([cell, "这一段真好看"])
     book.save(path := tmp_path / "a.xlsx")
     with pytest.raises(TonegateError, match="Excel 会把"):
         read_inputs([path], Options(lang="zh"))

@@ -106,6 +106,8 @@ def test_uploaded_segments_are_one_video_and_a_repeated_name_is_another(client):
     def charts(*names):
         rows = [[(n + 1, 30 * n + 5, "好", "")] for n in range(len(names))]
         files = [("file", (name, tencent_json(own))) for name, own in zip(names, rows, strict=True)]
-        return client.post("/v1/models/danmaku/timeline", files=files).text.count('class="comments"')
+        return client.post("/v1/models/danmaku/timeline", files=files).text.count(
+            'class="comments"'
+        )
 
     assert 0 < charts("ep-0.json") == charts("ep-0.json", "ep-1.json") < charts("a.json", "a.json")

@@ -95,6 +95,7 @@ def timeline(
 
     options = Options(
         lang=_language(lang),
+        top=top,
         text_column=text_column,
         time_column=time_column,
         time_unit=time_unit,
@@ -115,7 +116,7 @@ def timeline(
         paths += [crawled.folder for crawled in crawls]
     read = read_inputs(paths, options)
     outputs.spare(read.videos)
-    result = build_timeline(classifier, read, top)
+    result = build_timeline(classifier, read, options.top)
     if as_json:
         print(json.dumps(result.report))
     else:

@@ -59,8 +59,8 @@ def parse_xml(xml: str) -> Recording:
     ordinary = len(rows)
     # Recorders of live streams add paid messages ("Super Chat").
     for attributes, contents in markup.elements(xml, "sc") if "<sc " in xml else ():
-        time_s, sender = (markup.attribute(attributes, name) for name in ("ts", "uid"))
-        rows.append(("", seconds(time_s), markup.unescape(contents), sender))
+        sent_at, sender = (markup.attribute(attributes, name) for name in ("ts", "uid"))
+        rows.append(("", seconds(sent_at), markup.unescape(contents), sender))
     comments = make_comments(rows)
     comments[ordinary:] = [comment._replace(paid=True) for comment in comments[ordinary:]]
     limit = markup.child_text(xml[:1024], "maxlimit")

@@ -56,7 +56,7 @@ def parse_run(text: str) -> CrawlRun:
     segments = {line.segment for line in lines if line.segment is not None}
     rows = (row for line in lines for row in line.comments)
     recording = Recording(
-        comments=[Comment(id_, seconds(time_s), *rest) for id_, time_s, *rest in rows],
+        comments=[Comment(id_, seconds(at), text, sender) for id_, at, text, sender in rows],
         covered=[(n * header.segment_s, (n + 1) * header.segment_s) for n in segments if n >= 0],
         **header.model_dump(exclude={"format", "version", "started"}),
     )

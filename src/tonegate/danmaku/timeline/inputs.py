@@ -21,6 +21,13 @@ from tonegate.tables.reading import read_table
 
 # What may hold danmaku. A folder's videos, pictures and notes are passed over without a word.
 _TABLES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".json", ".jsonl", ".parquet", ".xml")
+_LONGER_NAMES = (
+    "{file.stem}/{name}",
+    "{file.parent.name}/{name}",
+    "{name}{file.suffix}",
+    "{file.parent.parent.name}/{name}",
+    "{name} #{number}",
+)
 _DIGITS = dict(zip("零一二三四五六七八九两", (*range(10), 2), strict=True))
 _TENS = {"十": 10, "百": 100, "千": 1000}
 _NUMERAL = re.compile(f"[{''.join(_DIGITS | _TENS)}]+")
@@ -82,17 +89,14 @@ def _add_table(
 
 def _tell_apart(videos: list[Recording]) -> None:
     """Equal names get their table's name, else their folder's, else their format, else a number."""
-    for qualified in (
-        lambda video, _: f"{video.files[0].stem}/{video.video}",
-        lambda video, _: f"{video.files[0].resolve().parent.name}/{video.video}",
-        lambda video, _: f"{video.video} ({video.files[0].suffix.lstrip('.')})",
-        lambda video, _: f"{video.files[0].resolve().parent.parent.name}/…/{video.video}",
-        lambda video, number: f"{video.video} #{number}",
-    ):
+    for pattern in _LONGER_NAMES:
         uses = Counter(video.video for video in videos)
         for name in (name for name, count in uses.items() if count > 1):
             equal = [video for video in videos if video.video == name]
-            names = [qualified(video, number) for number, video in enumerate(equal, 1)]
+            names = [
+                pattern.format(name=name, file=video.files[0].resolve(), number=number)
+                for number, video in enumerate(equal, 1)
+            ]
             if len(set(names)) > 1:
                 for video, new_name in zip(equal, names, strict=True):
                     video.video = new_name
