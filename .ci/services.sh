@@ -5,6 +5,7 @@ cd "$(dirname "$0")/.."
 
 packages=()
 command -v chromium >/dev/null || packages+=(chromium)
+command -v soffice >/dev/null || packages+=(libreoffice-calc)
 command -v initdb >/dev/null || compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null ||
     packages+=(postgresql)
 if ((${#packages[@]})); then
