@@ -107,4 +107,5 @@ def import_labels(
         from tonegate.pipeline.corrections.labelling import import_sheet
 
     target, rows = import_sheet(load_params().task(name), sheet, text_column)
-    print(printable(f"Saved {rows:,} labelled rows as {target}. The next run trains on them."))
+    print(printable(f"Saved {rows:,} labelled rows as {target}."))
+    print("The next run trains on those that are not test rows, and says how many it learnt.")

@@ -1,5 +1,6 @@
 """Where MLflow's records and files are. MLflow takes seconds to import, so only `connect` does."""
 
+import logging
 import os
 import re
 import sqlite3
@@ -134,9 +135,9 @@ def connect(uri: str) -> "MlflowClient":
         os.environ.setdefault("MLFLOW_SQLALCHEMYSTORE_POOLCLASS", "NullPool")
     # By default MLflow tries a server that is down for minutes.
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
-    os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "CRITICAL")
     with needs_extra("registry"):
         from mlflow import MlflowClient
+    logging.getLogger("mlflow").setLevel(os.environ.get("MLFLOW_LOGGING_LEVEL", "CRITICAL").upper())
     if uri.startswith(("postgresql", "mysql")):
         import sqlalchemy
 

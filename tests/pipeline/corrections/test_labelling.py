@@ -63,7 +63,29 @@ def test_a_multi_label_sheet_as_csv_and_the_later_import_comes_last(toxicity_bun
     assert rows["label_threat"].isna().all()
 
 
+def test_the_sheet_keeps_the_inputs_columns_and_none_is_taken_for_a_label(toxicity_bundle):
+    write("data/raw/a.csv", "text,toxic\nhello,0\n")
+    arguments = one_task({"main": {"path": "a.csv"}}, ["toxic"])
+    first = write("first.csv", "id,Toxic,comment\n007,1,you idiot\n008,0,Hello!\n")
+    second = write("second.csv", "text,forum\nwhat a day,chess\n")
+    inputs = ["--input", first, "--input", second]
+    tonegate("label", "export", "mine", "--model", toxicity_bundle, *inputs, "--output=s.xlsx")
+    sheet = read_table(Path("s.xlsx")).sort_values("text")
+    assert sheet.iloc[:, :5].to_dict("list") == {
+        "text": ["what a day", "you idiot"],
+        "toxic": ["", ""],
+        "id": ["", "007"],
+        "input_Toxic": ["", "1"],
+        "forum": ["chess", ""],
+    }
+    sheet.assign(toxic=["0", ""]).to_csv("s.csv", index=False)
+    tonegate("label", "import", "mine", "s.csv")
+    ingest(*arguments)
+    rows = read_rows(PATHS.ingested).query("role == 'correction'")
+    assert rows[["text", "label_toxic"]].to_numpy().tolist() == [["what a day", 0]]
+
+
 def test_a_sheet_with_a_bad_label_is_not_imported():
-    with pytest.raises(TonegateError, match="row 3: label is 'postive'"):
+    with pytest.raises(TonegateError, match="row 3, label is 'postive'"):
         tonegate("label", "import", "mine", write("s.csv", "text,label\na,neutral\nb,postive\n"))
     assert not PATHS.labels.exists()

@@ -63,7 +63,7 @@ def test_every_format_gives_the_same_rows(name):
             "text,y\na,1.0\nb,FALSE",
             {"label_column": "y", "label_map": {1: "toxic", 0: None}},
             "multi_label",
-            [[1, 0], [0, 0]],
+            [[1, 9], [0, 9]],
         ),
     ],
 )
@@ -130,15 +130,15 @@ def test_every_row_is_kept_or_counted():
         assert entry["read"] - sum(entry["dropped"].values()) == (rows["source"] == name).sum()
 
 
-def test_corrections_come_oldest_first():
+def test_corrections_are_ordered_by_name_whatever_their_times():
     write("data/sample/a.csv", TABLE)
-    saved = {"z.csv": 1.0e9, "2020-01-02 fixes.csv": 1.9e9, "a.csv": 1.7e9}
-    for name, time in saved.items():
+    saved = ["z.csv", "2020-01-02 b 2.csv", "2020-01-02 b 10.csv", "a 2020-01-02T010000Z.csv"]
+    for time, name in enumerate(reversed(saved), 1_900_000_000):
         os.utime(write(f"data/labels/mine/{name}", f"text,threat\n{name},1\n"), (time, time))
     write("data/labels/mine/~$a.csv", "an editor's lock")
     rows = ingested(*one_task({"main": {"path": "a.csv"}}))[0].query("role == 'correction'")
-    assert rows["text"].tolist() == list(saved)
-    assert values(rows) == [[UNKNOWN, 1]] * 3
+    assert rows["text"].tolist() == saved
+    assert values(rows) == [[UNKNOWN, 1]] * 4
 
 
 def test_the_real_sets_have_their_published_sizes(real_data):

@@ -1,6 +1,6 @@
 """Asks people to label the comments that a model is least sure of, and takes their answers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -9,11 +9,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from tonegate.bulk.inputs import comment_chunks
+from tonegate.bulk.inputs import open_comments
 from tonegate.bulk.scoring import with_results
 from tonegate.common.files import replacing
 from tonegate.common.workspace import CRAWLS, TaskPaths
 from tonegate.danmaku.formats import is_danmaku_file
+from tonegate.pipeline.prepare.faults import describe, label_faults
 from tonegate.pipeline.prepare.ingest import read_source_file
 from tonegate.pipeline.prepare.keys import KEY_VERSION, near_duplicate_keys
 from tonegate.pipeline.prepare.locate import STAMP, source_files, task_files
@@ -22,15 +23,12 @@ from tonegate.pipeline.settings.teaching import Source
 from tonegate.runtime.classifier import Classifier, Scores
 from tonegate.runtime.errors import TonegateError
 from tonegate.runtime.normalise import hash_texts
-from tonegate.tables.label_columns import LabelColumns
-from tonegate.tables.labelled import has_label, read_labelled
-from tonegate.tables.spreadsheet import (
-    EXCEL_CELL_CHARACTERS,
-    without_formula_guards,
-    write_table,
-)
-
-_SHEET = LabelColumns()
+from tonegate.tables.cells import as_text
+from tonegate.tables.columns import fold
+from tonegate.tables.csv_writer import without_formula_guards
+from tonegate.tables.labelled import by_majority, has_label, label_columns
+from tonegate.tables.spreadsheet import write_table
+from tonegate.tables.xlsx_writer import EXCEL_CELL_CHARACTERS
 
 
 def crawl_files() -> list[Path]:
@@ -49,31 +47,46 @@ def least_sure(
     cache: Path,
 ) -> pd.DataFrame:
     """The sheet to fill in: no near-duplicates of one another or of a labelled row."""
-    if set(classifier.labels) != set(task.labels):
+    exclusive = task.kind == "multi_class"
+    outputs, wanted = set(classifier.labels), set(task.labels)
+    if not wanted <= outputs or (exclusive and wanted != outputs):
         raise TonegateError(
             f"The model's labels ({', '.join(classifier.labels)}) are not those of '{task.name}'."
         )
-    labelled = _labelled_keys(task, cache)
-    best: list[tuple[float, str]] = []
-    chunks = (texts for path in paths for _, texts in comment_chunks(path, text_column))
+    labelled, best = _labelled_keys(task, cache), pd.DataFrame()
+    chunks = (chunk for path in paths for chunk in _chunks(path, text_column, task.labels))
     for chunk in tqdm(chunks, "Scoring", unit=" chunks", delay=1):
-        texts = [text for text in dict.fromkeys(chunk) if len(text) <= EXCEL_CELL_CHARACTERS]
-        margins = _margins(classifier, classifier.scores(texts)).tolist()
-        scored = [pair for pair in zip(margins, texts, strict=True) if not np.isnan(pair[0])]
-        best = _first_new(sorted(best + scored), labelled, count)
-    if not best:
+        rows = chunk[chunk["text"].str.len() <= EXCEL_CELL_CHARACTERS].drop_duplicates("text")
+        rows = rows.set_axis(_margins(classifier, classifier.scores(rows["text"]), task.labels))
+        ranked = pd.concat([best, rows[rows.index.notna()]]).sort_index(kind="stable")
+        best = ranked.iloc[_first_new(ranked["text"], labelled, count)]
+    if best.empty:
         raise TonegateError("Nothing to label: every comment is blank or labelled already.")
-    texts = [text for _, text in best]
-    blanks = ["label"] if task.kind == "multi_class" else task.labels
-    sheet = pd.DataFrame({"text": texts, **dict.fromkeys(blanks, "")})
-    return with_results(sheet, classifier.judge(texts))
+    best, blanks = best.reset_index(drop=True).fillna(""), ["label"] if exclusive else task.labels
+    sheet = pd.DataFrame({"text": best.pop("text"), **dict.fromkeys(blanks, "")}).join(best)
+    return with_results(sheet, classifier.judge(sheet["text"]))
+
+
+def _chunks(path: Path, text_column: str | None, labels: list[str]) -> Iterator[pd.DataFrame]:
+    """With the comments as `text`. A column that an import would take for labels is renamed."""
+    taken = {"text", "label", "labels", *map(fold, labels)}
+    with open_comments(path, text_column) as comments:
+        for frame in comments.frames:
+            others = as_text(frame.drop(columns=comments.column))
+            names = {name: name for name in others.columns}
+            for name in (name for name in names if fold(name) in taken):
+                while names[name] in others.columns:
+                    names[name] = f"input_{names[name]}"
+            yield others.rename(columns=names).assign(text=pd.array(comments.texts(frame), "str"))
 
 
 def import_sheet(task: Task, sheet: Path, text_column: str | None) -> tuple[Path, int]:
     """Stores the sheet's labelled rows as the task's newest corrections."""
-    source = _SHEET.model_copy(update={"text_column": text_column})
-    rows = read_labelled(sheet, source, task.labels, task.kind, partial=True)
-    rows = rows[rows["text"].str.strip() != ""]
+    source = Source(path=sheet.as_posix(), text_column=text_column)
+    rows = read_source_file(sheet, source, task, partial=True)
+    if faults := label_faults(rows, task):
+        raise TonegateError(describe(faults, len(faults)))
+    rows = rows[has_label(rows) & (rows["text"].str.strip() != "")]
     if rows.empty:
         raise TonegateError(f"No row of {sheet} has a text and a label. Fill it in and save it.")
     guarded = sheet.suffix.lower() in (".csv", ".tsv")
@@ -81,7 +94,7 @@ def import_sheet(task: Task, sheet: Path, text_column: str | None) -> tuple[Path
         {"text": without_formula_guards(rows["text"]) if guarded else rows["text"]}
     )
     for label in task.labels:
-        table[label] = rows[f"label_{label}"].astype("Int8")
+        table[label] = by_majority(rows[label_columns([label])]).iloc[:, 0].astype("Int8")
     folder, moment = TaskPaths(task.name).labels, datetime.now(UTC)
     while any(folder.glob(f"{moment:{STAMP}}*")):
         moment += timedelta(seconds=1)
@@ -92,13 +105,11 @@ def import_sheet(task: Task, sheet: Path, text_column: str | None) -> tuple[Path
 
 
 def _labelled_keys(task: Task, cache: Path) -> set[int]:
-    sources, keys = (
-        {**task.sources, **dict.fromkeys((CORRECTIONS, REFERENCE), Source(path=""))},
-        set(),
-    )
+    sources = dict.fromkeys((CORRECTIONS, REFERENCE), Source(path="")) | task.sources
+    keys: set[int] = set()
     for name, paths in task_files(task)[1].items():
         for path in paths if sources[name].role != "unlabelled" else []:
-            rows = read_source_file(path, sources[name], task, partial=True)
+            rows = read_source_file(path, sources[name], task, partial=name not in task.sources)
             keys.update(_cached_keys(rows.loc[has_label(rows), "text"].tolist(), cache).tolist())
     return keys
 
@@ -112,13 +123,14 @@ def _cached_keys(texts: list[str], cache: Path) -> NDArray[np.uint64]:
     return np.asarray(np.load(saved))
 
 
-def _margins(classifier: Classifier, scores: Scores) -> NDArray[np.float32]:
+def _margins(classifier: Classifier, scores: Scores, labels: list[str]) -> NDArray[np.float32]:
     """How far each text is from another decision, in log-odds; NaN for a blank one."""
     if classifier.manifest.kind == "multi_class":
         ranked = np.log(np.sort(scores, axis=1).clip(1e-12))
         return np.asarray(ranked[:, -1] - ranked[:, -2])
     thresholds = np.array(classifier.manifest.thresholds, np.float32)
-    return np.asarray(np.abs(_log_odds(scores) - _log_odds(thresholds)).min(axis=1))
+    distances = np.abs(_log_odds(scores) - _log_odds(thresholds))
+    return np.asarray(distances[:, np.isin(classifier.labels, labels)].min(axis=1))
 
 
 def _log_odds(scores: Scores) -> Scores:
@@ -126,13 +138,12 @@ def _log_odds(scores: Scores) -> Scores:
     return np.asarray(np.log(clipped / (1 - clipped)))
 
 
-def _first_new(
-    ranked: list[tuple[float, str]], labelled: set[int], count: int
-) -> list[tuple[float, str]]:
-    chosen: dict[int, tuple[float, str]] = {}
-    for margin, text in ranked:
+def _first_new(texts: Iterable[str], labelled: set[int], count: int) -> list[int]:
+    """The places of the first texts that are like no labelled row, and like no earlier text."""
+    places: dict[int, int] = {}
+    for place, text in enumerate(texts):
         if (key := int(near_duplicate_keys([text])[0])) not in labelled:
-            chosen.setdefault(key, (margin, text))
-        if len(chosen) == count:
+            places.setdefault(key, place)
+        if len(places) == count:
             break
-    return list(chosen.values())
+    return list(places.values())

@@ -4,15 +4,20 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 
 from tonegate.common.terminal import printable
+from tonegate.loading.store import find_store, store_errors
 from tonegate.pipeline.operations.pipeline import task_of
 from tonegate.pipeline.operations.servers import LOOPBACK, external_mlflow
+from tonegate.pipeline.registry.status import champion_line
 from tonegate.pipeline.registry.summary import Outcome, outcome_lines, outcome_path
 from tonegate.pipeline.settings.task import Params
+from tonegate.runtime.errors import TonegateError
 
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 _CELL_CHARACTERS = 200
+_SHOWN_FAULTS = 50
 
 
 class Summary:
@@ -21,6 +26,7 @@ class Summary:
         self.failures: dict[str, str] = {}
         self._ran: dict[str, list[str]] = defaultdict(list)
         self._outcomes: dict[str, Outcome] = {}
+        self._registry = params.mlflow
         self._mlflow = external_mlflow(params) or f"http://{LOOPBACK}:{params.mlflow.port}"
 
     def add_stage(self, stage: str, ran: bool) -> None:
@@ -39,6 +45,7 @@ class Summary:
         blocks = []
         if self.failures:
             blocks += ["## Failed", _bullets(self._failure_lines())]
+            blocks += [block for own in self.failures.items() for block in _fault_blocks(*own)]
         if self.crawl:
             blocks += ["## Crawl", _text(self.crawl)]
         for task in dict.fromkeys([*self._outcomes, *self._ran]):
@@ -51,7 +58,12 @@ class Summary:
         return "\n\n".join(blocks)
 
     def _failure_lines(self) -> Iterator[str]:
-        return (f"{stage} failed: {cause}" for stage, cause in self.failures.items())
+        for stage, cause in self.failures.items():
+            yield f"{stage} failed: {cause}"
+        for task in filter(None, dict.fromkeys(map(task_of, self.failures))):
+            # The registry may be the very thing that failed.
+            with suppress(TonegateError), store_errors(store := find_store(self._registry)):
+                yield champion_line(store, task)
 
     def _describe(self, outcome: Outcome) -> Iterator[str]:
         decision, *details = outcome_lines(outcome)
@@ -67,6 +79,16 @@ class Summary:
             return
         run = f"experiments/{outcome['experiment_id']}/runs/{outcome['run_id']}"
         yield f"[The run in MLflow]({self._mlflow}/#/{run}?workflowType=machine_learning)"
+
+
+def _fault_blocks(stage: str, cause: str) -> Iterator[str]:
+    from tonegate.pipeline.prepare.faults import faults_path
+    from tonegate.tables.reading import read_table
+
+    if (path := faults_path(task_of(stage))).as_posix() in cause:
+        faults = read_table(path, "problem")
+        yield _text(f"{min(len(faults), _SHOWN_FAULTS)} of {len(faults):,} in {path.as_posix()}:")
+        yield _table(list(faults.columns), faults.head(_SHOWN_FAULTS).to_numpy().tolist())
 
 
 def _score_table(outcome: Outcome) -> str:

@@ -1,11 +1,15 @@
 """The clean stage: blank texts, duplicates, and conflicting labels."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
+from tonegate.common.terminal import printable
 from tonegate.common.workspace import TaskPaths
 from tonegate.pipeline.prepare.keys import near_duplicate_keys
+from tonegate.pipeline.prepare.locate import date_in_name
 from tonegate.pipeline.prepare.rows import (
     STUDENT_ROWS,
     Ledger,
@@ -53,9 +57,21 @@ def _with_hashes(rows: pd.DataFrame, language: str) -> pd.DataFrame:
 def _keep_newest_corrections(rows: pd.DataFrame, labels: list[str], ledger: Ledger) -> pd.DataFrame:
     """For each label the newest correction wins; what it leaves blank keeps its earlier value."""
     oldest_first = rows[rows["role"] == "correction"]
+    _report_undated_conflicts(oldest_first, labels)
     rows.loc[oldest_first.index, labels] = oldest_first.groupby("text_id")[labels].transform("last")
     replaced = oldest_first.index[oldest_first.duplicated("text_id", keep="last")]
     return drop(rows, rows.index.isin(replaced), "replaced by a correction", ledger)
+
+
+def _report_undated_conflicts(corrections: pd.DataFrame, labels: list[str]) -> None:
+    counts = corrections.groupby("text_id")[["file", *labels]].transform("nunique")
+    in_conflict = (counts["file"] > 1) & (counts[labels] > 1).any(axis=1)
+    for file, count in corrections.loc[in_conflict, "file"].value_counts(sort=False).items():
+        if not date_in_name(Path(str(file))):
+            print(
+                f"Warning: {printable(str(file))} disagrees with another file on {count:,} rows. "
+                "With no date in its name, it counts as older than every file that has one."
+            )
 
 
 def _merge_duplicates(

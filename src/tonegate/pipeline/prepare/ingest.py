@@ -1,14 +1,25 @@
 """The ingest stage: every source of a task, as one table of rows."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from tonegate.common.files import name_as_text
+from tonegate.common.terminal import printable
 from tonegate.common.workspace import RAW, SAMPLE, TaskPaths
 from tonegate.feedback.forgotten import are_forgotten
+from tonegate.pipeline.prepare.faults import (
+    Fault,
+    bad_cells,
+    failure,
+    faults_path,
+    label_faults,
+    unread_label_columns,
+)
 from tonegate.pipeline.prepare.formats import source_format
 from tonegate.pipeline.prepare.locate import is_own_path, student_files, task_files
 from tonegate.pipeline.prepare.rows import STUDENT_ROWS, Ledger, drop, write_rows
@@ -34,23 +45,29 @@ def ingest(task: Task, params: Params) -> None:
     if CORRECTIONS in task.sources:
         raise TonegateError(f"'{CORRECTIONS}' is the name of {paths.labels}. Rename your source.")
     ledger: Ledger = {"sample": sample, "sources": {}}
-    tables = []
+    tables: list[pd.DataFrame] = []
+    unreadable: list[Fault] = []
+    faults_path(task.name).unlink(missing_ok=True)
     for name, source in (
         task.sources | {n: s for n, s in own.items() if n not in task.sources}
     ).items():
         if sample and name in task.sources and not is_own_path(source.path):
             source = source.model_copy(update=_SAMPLE_CREDIT)
         if files[name]:
-            tables.append(_read_source(name, source, files[name], task, ledger))
+            if read := list(_read_files(files[name], source, task, name, unreadable)):
+                tables.append(_as_source(name, source, read, files[name], ledger))
         elif source.optional:
             print(f"{task.name}: the optional source '{name}' has no file {source.path}")
             ledger.setdefault("missing", []).append(name)
         elif name in task.sources:
             raise _missing(name, source, sample)
+    if unreadable:
+        # Bad cells are for the validate stage, but this run will not get there.
+        raise failure(task, unreadable + [f for own in tables for f in label_faults(own, task)])
     if not any(entry["role"] == "split" for entry in ledger["sources"].values()):
         raise TonegateError(f"No source of '{task.name}' with the role 'split' has a file.")
     rows = pd.concat(tables, ignore_index=True)
-    rows = drop(rows, are_forgotten(rows["text"]), "forgotten", ledger)
+    rows = drop(rows, np.array(are_forgotten(rows["text"]), bool), "forgotten", ledger)
     rows = rows.fillna(dict.fromkeys(rows.filter(regex="^slice_"), ""))
     rows[label_columns(task.kept_labels)] = np.float32("nan")
     write_rows(paths.ingested, rows, ledger)
@@ -66,8 +83,15 @@ def read_source_file(path: Path, source: Source, task: Task, partial: bool) -> p
         rows, names = text_rows(path, table, source), label_columns(task.labels)
         if source.role == "unlabelled":
             rows[names], rows[FAULT] = np.full((len(rows), len(names)), np.nan, np.float32), ""
+        elif partial and path.suffix.lower() == ".txt" and list(table.columns) == ["text"]:
+            print(printable(f"Skipped {path.as_posix()}: it is plain text, with no labels."))
+            rows[names], rows[FAULT] = np.float32("nan"), ""
         else:
+            for column in unread_label_columns(table, task.labels) if partial else []:
+                print(printable(f"{path.as_posix()}: '{column}' is not a label, and is not read."))
             rows[names], rows[FAULT] = label_values(table, source, task.labels, task.kind, partial)
+            if (is_bad := rows[FAULT] != "").any():
+                rows.loc[is_bad, FAULT] = bad_cells(table[is_bad], source, task, partial)
         is_unmarked = ~(rows[names] >= 0.5).any(axis=1)
         for label, value in source.assume.items():
             column = f"label_{label}"
@@ -83,11 +107,21 @@ def read_source_file(path: Path, source: Source, task: Task, partial: bool) -> p
     return rows
 
 
-def _read_source(
-    name: str, source: Source, files: list[Path], task: Task, ledger: Ledger
+def _read_files(
+    files: list[Path], source: Source, task: Task, name: str, unreadable: list[Fault]
+) -> Iterator[pd.DataFrame]:
+    for file in files:
+        try:
+            yield read_source_file(file, source, task, partial=name not in task.sources)
+        except TonegateError as error:
+            problem = str(error).removeprefix(str(file)).lstrip(": ")
+            unreadable.append(Fault(name_as_text(file.as_posix()), problem))
+
+
+def _as_source(
+    name: str, source: Source, read: list[pd.DataFrame], files: list[Path], ledger: Ledger
 ) -> pd.DataFrame:
-    partial = name not in task.sources
-    rows = pd.concat([read_source_file(f, source, task, partial) for f in files], ignore_index=True)
+    rows = pd.concat(read, ignore_index=True)
     role = "correction" if name == CORRECTIONS else source.role
     held_out = rows.pop("held_out")
     rows.insert(0, "source", name)

@@ -2,8 +2,6 @@
 
 import glob
 import re
-from contextlib import suppress
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from tonegate.common.workspace import RAW, SAMPLE, TaskPaths
@@ -58,11 +56,15 @@ def plain_or_packed(path: Path) -> Path | None:
 
 
 def correction_files(task: Task) -> list[Path]:
-    """Oldest first."""
-    folder = TaskPaths(task.name).labels
-    files = source_files(Source(path="**/*"), folder)
-    tables = [path for path in files if path.suffix.lower() in _TABLES]
-    return sorted(tables, key=lambda path: (_written(path), path.as_posix()))
+    """Oldest first, by names alone, since a copy or a clone resets the files' times."""
+    files = source_files(Source(path="**/*"), TaskPaths(task.name).labels)
+    tables = (path for path in files if path.suffix.lower() in _TABLES)
+    return sorted((path for path in tables if path.stem.lower() != "readme"), key=_order)
+
+
+def date_in_name(path: Path) -> str:
+    """Such as 2027-03-01 or 2027-03-01T093000Z, or "" where there is none."""
+    return found[0] if (found := re.search(r"\d{4}-\d\d-\d\d(T\d{6}Z)?", path.name)) else ""
 
 
 def _is_data(path: Path) -> bool:
@@ -70,13 +72,6 @@ def _is_data(path: Path) -> bool:
     return path.is_file() and not path.name.startswith("~$")
 
 
-def _written(path: Path) -> datetime:
-    """A date in the name survives a copy, so it outranks the time at which the file was saved."""
-    saved = datetime.fromtimestamp(path.stat().st_mtime, UTC)
-    if named := re.search(r"\d{4}-\d\d-\d\d(T\d{6}Z)?", path.name):
-        with suppress(ValueError):
-            start = datetime.fromisoformat(named[0][:10]).replace(tzinfo=UTC)
-            if named[1]:
-                return datetime.strptime(named[0], STAMP).replace(tzinfo=UTC)
-            return min(max(saved, start), start + timedelta(days=1, seconds=-1))
-    return saved
+def _order(path: Path) -> tuple[str, str]:
+    """By date, then by name, with "fixes 2" before "fixes 10"."""
+    return date_in_name(path), re.sub(r"\d+", lambda n: n[0].zfill(20), path.as_posix().casefold())

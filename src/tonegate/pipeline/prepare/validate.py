@@ -16,15 +16,15 @@ from great_expectations.data_context.types import base as gx_config
 from tonegate.common.files import write_json
 from tonegate.common.workspace import TaskPaths
 from tonegate.pipeline.prepare.data_docs import publish
+from tonegate.pipeline.prepare.faults import Fault, failure, faults_path, label_faults
 from tonegate.pipeline.prepare.rows import read_ledger, read_rows
-from tonegate.pipeline.settings.task import Params, Task
-from tonegate.runtime.errors import TonegateError
-from tonegate.tables.labelled import FAULT, describe_faults, describe_rows, label_columns
+from tonegate.pipeline.settings.task import REFERENCE, Params, Task
+from tonegate.tables.labelled import FAULT, label_columns
 
 # Its classes are exported in a way that type checkers do not see.
 gxe: Any = gx.expectations
 
-_LEARNT_FROM = ("split", "correction")
+_LEARNT_FROM = ("split", "validation", "correction")
 
 
 @dataclass(frozen=True)
@@ -45,21 +45,22 @@ def validate(task: Task, params: Params) -> None:
     suites = list(_suites(task, rows, read_ledger(paths.ingested)["sources"]))
     with TemporaryDirectory() as site:
         context = _context(Path(site))
-        failures = [failure for suite in suites for failure in _run(context, suite, task)]
+        faults = [fault for suite in suites for fault in _run(context, suite, task)]
         context.build_data_docs()
         publish(Path(site), paths.data_docs)
-    if failures:
+    if faults:
         paths.validated.unlink(missing_ok=True)
-        others = f" {len(failures) - 1} more failed." if len(failures) > 1 else ""
-        raise TonegateError(f"{failures[0]}{others} See {paths.data_docs / 'index.html'}")
+        raise failure(task, faults)
+    faults_path(task.name).unlink(missing_ok=True)
     passed = {s.name: {"rows": len(s.rows), "expectations": len(s.expectations)} for s in suites}
     write_json(paths.validated, passed)
 
 
 def _suites(task: Task, rows: pd.DataFrame, sources: dict[str, dict[str, Any]]) -> Iterator[Suite]:
     for name, source in sources.items():
-        # A file of corrections may be tiny or not filled in yet, and lines of text may be blank.
-        whole = source["role"] not in ("correction", "unlabelled") and not name.endswith("-unseen")
+        # Files in data/labels may be tiny or not filled in yet, and lines of text may be blank.
+        is_own = source["role"] == "correction" or (name == REFERENCE and name not in task.sources)
+        whole = not (is_own or source["role"] == "unlabelled" or name.endswith("-unseen"))
         own = rows[rows["source"] == name]
         yield Suite(name, list(source["files"]), own, _source_expectations(task, whole))
     files = [f for s in sources.values() if s["role"] in _LEARNT_FROM for f in s["files"]]
@@ -145,8 +146,8 @@ def _context(site: Path) -> Any:
     return gx.get_context(project_config=config, mode="ephemeral")
 
 
-def _run(context: Any, suite: Suite, task: Task) -> list[str]:
-    """A message for each expectation that fails, in the suite's order."""
+def _run(context: Any, suite: Suite, task: Task) -> list[Fault]:
+    """What each failed expectation found, in the suite's order."""
     asset = context.data_sources.add_pandas(suite.name).add_dataframe_asset(suite.name)
     batches = asset.add_batch_definition_whole_dataframe("rows")
     stored = context.suites.add(gx.ExpectationSuite(suite.name, suite.expectations))
@@ -158,17 +159,21 @@ def _run(context: Any, suite: Suite, task: Task) -> list[str]:
     )
     failed = {r.expectation_config.id: r.result for r in results.results if not r.success}
     return [
-        _describe(suite, expectation, failed[expectation.id], task)
+        fault
         for expectation in stored.expectations
         if expectation.id in failed
+        for fault in _faults(suite, expectation, failed[expectation.id], task)
     ]
 
 
-def _describe(suite: Suite, expectation: Any, result: dict[str, Any], task: Task) -> str:
+def _faults(suite: Suite, expectation: Any, result: dict[str, Any], task: Task) -> list[Fault]:
     rule, advice = expectation.meta["rule"], expectation.meta["advice"]
+    if rule == "label values":
+        return label_faults(suite.rows, task)
+    found = f" (found {result.get('observed_value') or 0:g})" * (rule == "rows per label")
+    problem = f"The rule '{rule}' fails{found}. {advice}"
     if not result.get("unexpected_count"):
-        found = f" (found {result.get('observed_value') or 0:g})" * (rule == "rows per label")
-        return f"{', '.join(suite.files[:5])} fails the rule '{rule}'{found}. {advice}"
+        return [Fault(", ".join(suite.files[:5]), problem)]
     cells = suite.rows[expectation.column]
     bad = suite.rows[~cells if cells.dtype == bool else cells > expectation.max_value]
-    return f"{describe_rows(bad, rule)}. {advice}" if advice else describe_faults(bad, task.labels)
+    return [Fault(file, problem, row) for file, row in zip(bad["file"], bad["row"], strict=True)]

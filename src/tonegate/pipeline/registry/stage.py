@@ -22,6 +22,7 @@ from tonegate.loading.versions import (
 )
 from tonegate.pipeline.registry.aliases import Aliases
 from tonegate.pipeline.registry.experiments import note_origin, running_experiment, settings_digest
+from tonegate.pipeline.registry.old_outputs import delete_old_outputs
 from tonegate.pipeline.registry.prune import PRUNED, bound_versions
 from tonegate.pipeline.registry.summary import (
     SHOWN_ROWS,
@@ -62,6 +63,7 @@ def register(task: Task, params: Params) -> None:
         if outcome["registered"] and task.gate.keep_versions:
             pruned = bound_versions(store, name, task.gate.keep_versions)
             outcome["pruned"] = sorted(own.number for own in pruned)
+            delete_old_outputs(task.name)
     champion = with_alias(versions, CHAMPION)
     outcome["champion"] = champion.number if champion else None
     write_json(outcome_path(task.name), outcome)

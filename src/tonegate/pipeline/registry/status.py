@@ -38,6 +38,11 @@ def registered_names(store: Store, tasks: list[str] | None) -> dict[str, str | N
     }
 
 
+def champion_line(store: Store, task: str) -> str:
+    champion = with_alias(read_versions(store, _existing_name(store, task) or task), CHAMPION)
+    return f"The champion is still {champion}." if champion else f"{task} has no champion."
+
+
 def status_lines(store: Store, name: str) -> Iterator[str]:
     versions = Aliases(store, name).settle()
     champion = with_alias(versions, CHAMPION)
