@@ -3,6 +3,7 @@
 import difflib
 import json
 import os
+import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from tonegate.runtime.policy import NEVER, Policy
 _THRESHOLDS = "thresholds"
 _TERMS = ("block_terms", "allow_terms")
 _ACTIONS = ("block", "review")
+_WILDCARD = re.compile(r"^\*\w|\w\*$")
+_OTHER_COMMAS = re.compile("[，、；;]")
 # Nodes keep every value as typed, so the terms "no", "007" and "1:30" stay text.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
@@ -114,6 +117,15 @@ def _terms(node: Node | None) -> tuple[str, ...]:
         return ()
     if not isinstance(node, SequenceNode):
         raise _fault(node, "terms are a list, such as [one, two words]")
+    for item in node.value:
+        term = _text(item)
+        # Each of these would be read as a term that its writer did not mean.
+        if not term.strip() or item.tag.startswith("!"):
+            raise _fault(item, "a term is blank. Put quotes around one that starts with # or !")
+        if _WILDCARD.search(term):
+            raise _fault(item, f"terms have no wildcards. List each form of '{term}'")
+        if node.flow_style and not item.style and _OTHER_COMMAS.search(term):
+            raise _fault(item, f"part terms with the ASCII comma, or put quotes around '{term}'")
     return tuple(map(_text, node.value))
 
 

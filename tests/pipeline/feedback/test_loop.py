@@ -91,7 +91,7 @@ def test_in_a_browser(server, retrain):
         first = comment_when(f"{len(TRAFFIC)} waiting")
         page.keyboard.type("2b")
         comment_when(f"{len(TRAFFIC) - 1} waiting")
-        assert server.get("/v1/feedback").json()[0]["labels"] == {"toxic": False, "threat": True}
+        assert server.get("/v1/feedback").json()[0]["labels"] == {"toxic": True, "threat": True}
         page.keyboard.press("u")
         assert comment_when(f"{len(TRAFFIC)} waiting") == first
         for waiting in range(len(TRAFFIC), 0, -1):

@@ -27,7 +27,15 @@ def collect_feedback(task: Task, params: Params) -> None:
     # A study's runs, in their own workspace, must not change with the day's traffic.
     if STATE.name in Path.cwd().parts:
         return
-    decisions = [one for one in FeedbackStore().decisions() if _task_of(one, params) == task.name]
+    by_task = defaultdict(list)
+    for decision in FeedbackStore().decisions():
+        by_task[decision.model if decision.model in params.tasks else decision.task].append(
+            decision
+        )
+    if task.name == next(iter(params.tasks)):
+        for stray in sorted(by_task.keys() - params.tasks.keys()):
+            print(printable(f"No task learns from the feedback for '{stray}': none has that name."))
+    decisions = by_task[task.name]
     if not decisions:
         return
     paths = TaskPaths(task.name)
@@ -54,10 +62,6 @@ def collect_feedback(task: Task, params: Params) -> None:
     for path in set(old).difference(files):
         path.unlink()
     _report(task, decisions, len(records), sum(at == paths.reference for at, _ in records.values()))
-
-
-def _task_of(decision: Decision, params: Params) -> str:
-    return decision.model if decision.model in params.tasks else decision.task
 
 
 def _keep_fair_labels(reference: list[Record], task: Task) -> None:

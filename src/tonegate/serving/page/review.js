@@ -69,7 +69,8 @@ async function undo() {
 const label = (labels) => labels.length && decide({ labels }, `Marked ${labels.join(", ")}`);
 
 function labelCommands() {
-  const toggle = (name) => ticked.delete(name) || ticked.add(name);
+  // Most labels are kinds of the first, as a threat is toxic, so that starts ticked with them.
+  const toggle = (name) => ticked.delete(name) || (ticked.size ? ticked : ticked.add(model.labels[0])).add(name);
   return model.labels.map((name, at) => ({
     key: at < 10 ? String((at + 1) % 10) : "",
     title: name,
