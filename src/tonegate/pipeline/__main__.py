@@ -1,5 +1,6 @@
 """Runs one stage of `dvc.yaml`: python -m tonegate.pipeline STAGE [TASK]."""
 
+import gc
 import sys
 from importlib import import_module
 
@@ -21,5 +22,9 @@ def run_stage(stage: str, task: str | None = None) -> None:
 
 
 if __name__ == "__main__":
+    # A third of a short stage's time would go on searching the libraries' objects for garbage,
+    # again and again as they are imported, and once more at the exit.
+    gc.set_threshold(50_000)
     with one_line_errors():
         run_stage(*sys.argv[1:])
+    gc.freeze()

@@ -93,12 +93,14 @@ def test_an_edit_concerns_exactly_the_stages_that_use_the_code(workspace, module
 
 def test_a_failing_stage_ends_the_run_with_its_cause_and_a_non_zero_exit(workspace):
     table = workspace.folder / "toy.csv"
-    table.rename(table.with_suffix(".away"))
+    good = table.read_bytes()
+    table.write_bytes(good + b"a new row,maybe,0\n")
     log = workspace.run(*FLOW, fails=True)
-    table.with_suffix(".away").rename(table)
-    assert log.splitlines()[-1].startswith("Error: ingest@toy failed: The source 'toy' has no file")
+    table.write_bytes(good)
+    assert log.splitlines()[-1].startswith("Error: validate@toy failed: ")
+    assert "maybe" in log.splitlines()[-1] and "maybe" in last_summary(workspace)
     assert "Traceback" not in log
-    assert "validate@toy" not in log
+    assert "clean@toy" not in log
     workspace.run("dvc", "repro")
     assert not workspace.decision()["registered"]
 

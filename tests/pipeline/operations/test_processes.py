@@ -93,6 +93,11 @@ def test_a_busy_stage_runs_once_it_is_free(project):
     assert [pipeline.reproduce("make@a", print) for _ in range(2)] == [True, False]
 
 
+def test_tracked_data_is_no_stage(project):
+    Path("labels.dvc").write_text("outs: [{path: labels}]")
+    assert "labels.dvc" not in Pipeline(print).stages([])
+
+
 def test_a_second_run_waits_for_the_first(project):
     events = []
 

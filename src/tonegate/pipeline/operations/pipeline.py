@@ -54,6 +54,8 @@ class Pipeline:
         for line in dot.splitlines():
             if line.endswith('";'):
                 networkx.add_path(self._graph, _DOT_NAME.findall(line))
+        # Data that `dvc add` tracks is no stage. Reproducing it would record whatever is there.
+        self._graph.remove_nodes_from([node for node in self._graph if node.endswith(".dvc")])
         self._stale: set[str] | None = None
 
     def stages(self, tasks: Sequence[str]) -> dict[str, list[str]]:
