@@ -33,7 +33,8 @@ class Comments:
     files: int = 1
 
     def texts(self, frame: pd.DataFrame) -> list[str]:
-        return column_text(frame[self.column]).tolist()
+        texts: list[str] = column_text(frame[self.column]).tolist()
+        return texts
 
 
 def comment_chunks(path: Path, text_column: str | None) -> Iterator[tuple[pd.DataFrame, list[str]]]:

@@ -57,13 +57,15 @@ def scored_chunks(
             waiting.append((frame, chunk := comments.texts(frame)))
             yield chunk
 
+    def judged(chunks: Iterator[list[str]]) -> Generator[Verdicts]:
+        if ray_address is None:
+            yield from _ahead(map(classifier.judge, chunks))
+        else:
+            yield from ordered_map(lambda: classifier.judge, chunks, ray_address)
+
     with (
         closing(_ahead(comments.frames)) as frames,
-        closing(
-            _ahead(map(classifier.judge, texts(frames)))
-            if ray_address is None
-            else ordered_map(lambda: classifier.judge, texts(frames), ray_address)
-        ) as results,
+        closing(judged(texts(frames))) as results,
         tqdm(desc="Scoring", unit=" rows", unit_scale=True, delay=1, disable=not progress) as bar,
     ):
         for verdicts in results:

@@ -41,7 +41,7 @@ class ScoringSummary:
 
     def add(self, numbers: list[int], texts: list[str], verdicts: Verdicts) -> None:
         """`numbers` are those of the rows in their file."""
-        flagged = verdicts.flags.any(axis=1)
+        flagged = verdicts.flags.sum(axis=1) > 0
         self.rows += len(texts)
         self.scored += int((~np.isnan(verdicts.scores[:, 0])).sum())
         self.flagged += int(flagged.sum())

@@ -10,6 +10,7 @@ import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from tonegate.runtime.errors import TonegateError
+from tonegate.tables.archives import WORKBOOKS
 from tonegate.tables.cells import cell_text
 from tonegate.tables.columns import (
     TextColumnError,
@@ -55,6 +56,8 @@ def open_workbook(path: Path) -> CalamineWorkbook:
         try:
             return CalamineWorkbook.from_filelike(file)
         except CalamineError:
+            if path.suffix.lower() not in WORKBOOKS:
+                raise TonegateError("It is no workbook, or one with a password.") from None
             # By its name, calamine says what is wrong with it.
             return CalamineWorkbook.from_path(path)
 

@@ -81,7 +81,7 @@ def _for_excel(cell: Any, has_style: bool) -> Any:
         return cell if cell == cell else ""
     # Excel would round a long id, and has no time zones and no years before 1900.
     if isinstance(cell, int | Decimal):
-        return cell if abs(cell) < 10**15 else str(cell)
+        return cell if -(10**15) < cell < 10**15 else str(cell)
     fits = getattr(cell, "tzinfo", None) is None and getattr(cell, "year", 1900) >= 1900
     return cell if has_style and type(cell) in _TIME_FORMATS and fits else cell_text(cell)
 
