@@ -1,7 +1,7 @@
 """Runs a bundle's ONNX graph over texts, in batches and on every core."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from pathlib import Path
@@ -11,12 +11,15 @@ from numpy.typing import NDArray
 
 from . import bundle
 from .cores import usable_cores
-from .windows import Windower, length_batches
+from .windows import Integers, Windower, length_batches
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 import onnxruntime
 
 Scores = NDArray[np.float32]
+
+# A graph with this in its metadata takes only batches in which all windows are equally long.
+EQUAL_LENGTHS = "equal_lengths"
 
 _BATCH_TOKENS = 1024
 _CHUNK_TEXTS = 512
@@ -32,11 +35,12 @@ class Graph:
         options.intra_op_num_threads = 1
         options.enable_mem_pattern = False
         options.log_severity_level = 3
-        # Weights are stored as int8; this expands them once, and the arithmetic stays float32.
+        # Weights that are only stored as int8 are expanded once, and not on every call.
         options.add_session_config_entry("session.disable_quant_qdq", "1")
         self._session = onnxruntime.InferenceSession(
             str(folder / bundle.GRAPH), options, providers=["CPUExecutionProvider"]
         )
+        self._padded = EQUAL_LENGTHS not in self._session.get_modelmeta().custom_metadata_map
 
     def reading_with(self, windower: Windower) -> "Graph":
         """The same loaded graph, behind another way of cutting texts."""
@@ -55,13 +59,26 @@ class Graph:
             return np.concatenate(list(pool.map(self._chunk_logits, chunks)))
 
     def _chunk_logits(self, texts: Sequence[str]) -> Scores:
-        windows = self._windower.cut(texts)
-        by_window = np.empty((len(windows), len(self._manifest.labels)), np.float32)
-        for chosen in length_batches(windows.lengths, _BATCH_TOKENS):
-            by_window[chosen] = self._session.run(
-                None, {"ids": self._windower.pad(windows, chosen)}
-            )[0]
-        return pool_windows(by_window, windows.owners, len(texts), self._manifest.kind)
+        return window_logits(self._run, self._windower, texts, self._manifest, self._padded)
+
+    def _run(self, ids: Integers) -> Scores:
+        logits: Scores = self._session.run(None, {"ids": ids})[0]
+        return logits
+
+
+def window_logits(
+    network: Callable[[Integers], Scores],
+    windower: Windower,
+    texts: Sequence[str],
+    manifest: bundle.Manifest,
+    padded: bool = True,
+) -> Scores:
+    """(texts, labels), by a `network` that turns (windows, tokens) into (windows, labels)."""
+    windows = windower.cut(texts)
+    by_window = np.empty((len(windows), len(manifest.labels)), np.float32)
+    for chosen in length_batches(windows.lengths, _BATCH_TOKENS, padded):
+        by_window[chosen] = network(windower.pad(windows, chosen))
+    return pool_windows(by_window, windows.owners, len(texts), manifest.kind)
 
 
 def pool_windows(

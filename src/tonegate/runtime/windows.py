@@ -114,11 +114,13 @@ class Windower:
         return [array("i", encoding.ids).tobytes() for encoding in encodings]
 
 
-def length_batches(lengths: Integers, budget: int) -> Iterator[Integers]:
-    """Indices in batches of like length, each within `budget` tokens once padded."""
+def length_batches(lengths: Integers, budget: int, padded: bool = True) -> Iterator[Integers]:
+    """Indices in batches of like length, or of one length, each within `budget` tokens."""
     order = np.argsort(-lengths, kind="stable")
     start = 0
     while start < len(order):
-        size = max(1, budget // (int(lengths[order[start]]) + 2))
-        yield order[start : start + size]
-        start += size
+        longest = int(lengths[order[start]])
+        batch = order[start : start + max(1, budget // (longest + 2))]
+        batch = batch if padded else batch[lengths[batch] == longest]
+        yield batch
+        start += len(batch)

@@ -40,7 +40,7 @@ def decide(task: Task, params: Params) -> None:
         kept = [base.thresholds[base.labels.index(label)] for label in task.kept_labels]
         decisions["thresholds"] += kept
         decisions["review_thresholds"] += kept if decisions["review_thresholds"] else []
-    lineage = _lineage(task, base) | _languages(task, exported, base)
+    lineage = exported.manifest.lineage | _lineage(task, base) | _languages(task, exported, base)
     manifest = replace(
         exported.manifest, scales=scales, biases=biases, lineage=lineage, **decisions
     )

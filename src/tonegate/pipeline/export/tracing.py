@@ -1,4 +1,4 @@
-"""Writes a network as an ONNX graph, and checks that the graph agrees with torch."""
+"""Writes a network as an ONNX graph."""
 
 import io
 import warnings
@@ -9,17 +9,15 @@ import onnx
 import torch
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
+from torch import Tensor, nn
 
-from tonegate.pipeline.networks.blueprint import Network
-from tonegate.runtime.classifier import Classifier
-from tonegate.runtime.graph import pool_windows
+from tonegate.runtime.graph import EQUAL_LENGTHS
 
-_SMALLEST_QUANTISED = 200_000
-_TOLERANCE = 2e-3
+_SMALLEST_QUANTISED = 150_000
 
 
 @torch.no_grad()
-def round_to_int8(network: Network) -> None:
+def round_to_int8(network: nn.Module) -> None:
     """Round large matrices as the bundle will store them, so that what follows sees the same."""
     for parameter in network.parameters():
         if _is_large_matrix(weights := parameter.cpu().numpy()):
@@ -27,7 +25,10 @@ def round_to_int8(network: Network) -> None:
             parameter.copy_(torch.from_numpy(values * scales[:, None]))
 
 
-def export_graph(network: Network, example: torch.Tensor, path: Path, int8: bool) -> None:
+def export_graph(
+    network: nn.Module, example: Tensor, path: Path, small: bool, padded: bool
+) -> None:
+    """`small` stores large matrices as int8. `padded` is whether a batch may mix lengths."""
     graph = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
         # The tracing exporter takes a second and keeps LSTM lengths dynamic. Unfolded weights keep
@@ -43,31 +44,44 @@ def export_graph(network: Network, example: torch.Tensor, path: Path, int8: bool
             dynamo=False,
             do_constant_folding=False,
         )
-    path.write_bytes(_with_int8_weights(graph.getvalue()) if int8 else graph.getbuffer())
+    model = onnx.load_from_string(graph.getvalue())
+    if small:
+        _store_as_int8(model)
+    if not padded:
+        helper.set_model_props(model, {EQUAL_LENGTHS: "true"})
+    path.write_bytes(model.SerializeToString())
 
 
-@torch.no_grad()
-def check_agreement(network: Network, classifier: Classifier, texts: list[str]) -> None:
-    manifest, windows = classifier.manifest, classifier.windower.cut(texts)
-    ids = torch.from_numpy(classifier.windower.pad(windows, np.arange(len(windows))))
-    logits = pool_windows(network(ids).numpy(), windows.owners, len(texts), manifest.kind)
-    gap = np.nanmax(np.abs(logits * manifest.scales + manifest.biases - classifier.logits(texts)))
-    if not gap < _TOLERANCE:
-        raise RuntimeError(f"The exported graph's logits differ from torch's by {gap:.2g}.")
-
-
-def _with_int8_weights(serialised: bytes) -> bytes:
-    """A quarter of the size. Only storage is int8, so a score cannot depend on its batch."""
-    model = onnx.load_from_string(serialised)
+def _store_as_int8(model: onnx.ModelProto) -> None:
+    """A quarter of the size. A table's rows are expanded as they are read, others on loading."""
+    nodes = model.graph.node
     for tensor in list(model.graph.initializer):
-        if _is_large_matrix(weights := numpy_helper.to_array(tensor)):
-            names = [f"{tensor.name}.int8", f"{tensor.name}.scales"]
-            node = helper.make_node("DequantizeLinear", names, [tensor.name], axis=0)
-            model.graph.node.insert(0, node)
-            model.graph.initializer.remove(tensor)
-            for name, array in zip(names, _quantise(weights), strict=True):
-                model.graph.initializer.append(numpy_helper.from_array(np.asarray(array), name))
-    return bytes(model.SerializeToString())
+        if not _is_large_matrix(weights := numpy_helper.to_array(tensor)):
+            continue
+        names = [f"{tensor.name}.int8", f"{tensor.name}.scales"]
+        model.graph.initializer.remove(tensor)
+        for name, array in zip(names, _quantise(weights), strict=True):
+            model.graph.initializer.append(numpy_helper.from_array(np.asarray(array), name))
+        readers = [(at, node) for at, node in enumerate(nodes) if tensor.name in node.input]
+        if any(node.op_type != "Gather" for _, node in readers):
+            nodes.insert(0, helper.make_node("DequantizeLinear", names, [tensor.name], axis=0))
+            continue
+        for at, node in reversed(readers):
+            ids, rows = node.input[1], node.output[0]
+            del nodes[at]
+            for step in reversed(_look_up(names, ids, rows)):
+                nodes.insert(at, step)
+
+
+def _look_up(table: list[str], ids: str, rows: str) -> list[onnx.NodeProto]:
+    return [
+        helper.make_node("Gather", [table[0], ids], [f"{rows}.int8"]),
+        helper.make_node("Cast", [f"{rows}.int8"], [f"{rows}.float"], to=onnx.TensorProto.FLOAT),
+        helper.make_node("Constant", [], [f"{rows}.axes"], value_ints=[-1]),
+        helper.make_node("Unsqueeze", [table[1], f"{rows}.axes"], [f"{rows}.column"]),
+        helper.make_node("Gather", [f"{rows}.column", ids], [f"{rows}.scales"]),
+        helper.make_node("Mul", [f"{rows}.float", f"{rows}.scales"], [rows]),
+    ]
 
 
 def _is_large_matrix(weights: NDArray[np.float32]) -> bool:

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import onnx
 import torch
 from numpy.typing import NDArray
@@ -19,13 +18,19 @@ def read_weights(folder: Path) -> dict[str, NDArray[Any]]:
     graph = onnx.load(folder / bundle.GRAPH).graph
     weights = {tensor.name: to_array(tensor) for tensor in graph.initializer}
     for node in graph.node:
-        if node.op_type == "DequantizeLinear":
-            values, scales = (weights.pop(name) for name in node.input)
-            weights[node.output[0]] = values.astype(np.float32) * scales[:, None]
         # The exporter stores equal tensors once.
-        elif node.op_type == "Identity" and node.input[0] in weights:
+        if node.op_type == "Identity" and node.input[0] in weights:
             weights[node.output[0]] = weights[node.input[0]]
-    return weights
+    for name in [name.removesuffix(".int8") for name in weights if name.endswith(".int8")]:
+        values, scales = weights.pop(f"{name}.int8"), weights.pop(f"{name}.scales")
+        if f"{name}.smoothing" in weights:
+            # A layer that computes in int8, with its values as (inputs, outputs).
+            weights[f"{name}.weight"] = (values * scales).T * weights[f"{name}.smoothing"]
+        else:
+            weights[name] = values * scales[:, None]
+    # Again, for copies of a matrix that is stored as int8.
+    copies = (node for node in graph.node if node.op_type == "Identity")
+    return weights | {n.output[0]: weights[n.input[0]] for n in copies if n.input[0] in weights}
 
 
 def restore_network(folder: Path) -> Network:

@@ -41,6 +41,12 @@ class GatedCnn(Network):
         fill_from_components(self.table, pretrained.tables["pretrained"], spread=0.5)
 
     def represent(self, ids: Tensor, frozen: Tensor | None) -> Tensor:
+        states, tokens = self.feature_maps(ids)[-1], (ids != self.pad_id).sum(dim=1, keepdim=True)
+        # States are never negative and are zero at padding, so pooling needs no mask.
+        return torch.cat([states.max(dim=1).values, states.sum(dim=1) / tokens], dim=1)
+
+    def feature_maps(self, ids: Tensor) -> list[Tensor]:
+        """Each convolution's output, as (batch, tokens, channels)."""
         if torch.onnx.is_in_onnx_export():
             # On the whole table this is a constant, so the runtime does it once, on loading.
             states = torch.embedding(self.per_token(self.table.weight), ids)
@@ -51,12 +57,13 @@ class GatedCnn(Network):
         if self.training:
             # One draw a text and channel costs far less than one a token.
             states = states * self.dropout(torch.ones_like(states[:, :1]))
+        maps = []
         for depth, (gap, layer) in enumerate(zip(self.dilations, self.convolutions, strict=True)):
             features = layer(neighbours(states, range(-gap, gap + 1, gap)))
             # Adding before the ReLU lets context cancel a word, as "not" does.
             states = (features + states if depth else features).relu() * mask
-        # States are never negative and are zero at padding, so pooling needs no mask.
-        return torch.cat([states.max(dim=1).values, states.sum(dim=1) / mask.sum(dim=1)], dim=1)
+            maps.append(states)
+        return maps
 
 
 NETWORK = GatedCnn

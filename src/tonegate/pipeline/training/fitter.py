@@ -15,6 +15,7 @@ from tonegate.pipeline.settings.task import Task
 from tonegate.pipeline.training.batches import Batch, BatchLoader
 from tonegate.pipeline.training.losses import focal_loss
 from tonegate.runtime.classifier import probabilities
+from tonegate.runtime.graph import Scores
 
 
 class Fitter:
@@ -53,16 +54,21 @@ class Fitter:
         groups = self.loader.validation_batches(self.settings.batch_size)
         scored = [(self._logits(b), b.targets, b.weights) for b in map(self.loader.batch, groups)]
         logits, targets, weights = (torch.cat(parts).cpu() for parts in zip(*scored, strict=True))
-        scores = probabilities(logits.numpy(), self.kind)
-        # A label counts by its rarer kind of row, so that a handful cannot choose the epoch.
-        areas, counts = [0.5], [1e-9]
-        for own, truth, known in zip(
-            scores.T, targets.numpy().T, weights.numpy().T > 0, strict=True
-        ):
-            if rarer := min(truth[known].sum(), (1 - truth[known]).sum()):
-                areas.append(roc_auc_score(truth[known], own[known]))
-                counts.append(rarer)
+        truth, scores = (
+            targets.where(weights > 0, torch.nan),
+            probabilities(logits.numpy(), self.kind),
+        )
         return {
             "validation_loss": focal_loss(logits, targets, weights, self.kind).mean().item(),
-            "validation_auc": float(np.average(areas, weights=counts)),
+            "validation_auc": weighted_roc_auc(truth.numpy(), scores),
         }
+
+
+def weighted_roc_auc(truth: Scores, scores: Scores) -> float:
+    """Each label counts by its rarer kind of row, so that a handful of rows decides nothing."""
+    areas, counts = [0.5], [1e-9]
+    for own, right, known in zip(scores.T, truth.T, ~np.isnan(truth + scores).T, strict=True):
+        if rarer := min(right[known].sum(), (1 - right[known]).sum()):
+            areas.append(roc_auc_score(right[known], own[known]))
+            counts.append(rarer)
+    return float(np.average(areas, weights=counts))
