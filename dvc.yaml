@@ -20,7 +20,7 @@ stages:
       deps:
         - data/work/settings/${key}/ingest.json
         - ${code}/common
-        - ${code}/danmaku
+        - ${code}/danmaku/formats
         - ${code}/feedback
         - ${code}/pipeline/prepare
         - ${code}/pipeline/settings
@@ -173,9 +173,11 @@ stages:
         - data/work/${key}/weights
         - ${code}/common
         - ${code}/pipeline/export
+        - ${code}/pipeline/features
         - ${code}/pipeline/networks
         - ${code}/pipeline/prepare
         - ${code}/pipeline/settings
+        - ${code}/pipeline/training
         - ${code}/runtime
         - ${code}/tables
       outs:

@@ -10,7 +10,7 @@ ROOT = Path(__file__).parents[2]
 
 
 def code_of(module):
-    """The folder that holds a module: one below `pipeline` or `danmaku`, or else below the package."""
+    """A module's folder: one below `pipeline` or `danmaku`, or else below the package."""
     parts = module.split(".")[1:]
     return "/".join(parts[: 2 if parts[:1] in (["pipeline"], ["danmaku"]) else 1]) or "__init__.py"
 

@@ -55,3 +55,35 @@ def test_danmaku_keep_their_meaning(text, expected):
 def test_a_text_does_not_depend_on_its_neighbours(texts):
     assert english.normalise_texts(texts) == [english(text) for text in texts]
     assert [len(english.bind_spaced_letters(text)) for text in texts] == list(map(len, texts))
+
+
+@pytest.mark.parametrize(
+    ("marked", "plain"),
+    [
+        ("What a ||moron||.", "What a moron."),
+        ("What a mo<i>r</i>on.", "What a moron."),
+        ("What a mo[r](<https://example.org>)on.", "What a moron."),
+        ('<p class="post">My cat<br/>is fat.</p>', "My cat is fat."),
+        ('a <A HREF="https://example.org">lo</A>ser', "a loser"),
+        (
+            "**such** a *big* ~~lo~~ser, lo**s**er, lo__s__er, `loser`",
+            "such a big loser, loser, loser, loser",
+        ),
+        ("[b]id[/b]iot >!fool!<", "idiot fool"),
+        ("&#105;diot &amp; fool", "idiot & fool"),
+        ("> quoted\n# heading", "quoted heading"),
+        ("asshole🇬🇧 ♡idiot♡ fool™", "asshole idiot fool"),
+        ("idiotツ", "idiot ツ"),
+        ("🆃🆆🅸🆃", "twit"),
+        ("😂😂😂 idiot", "😂 idiot"),
+    ],
+)
+def test_markup_and_symbols_read_as_the_plain_text(marked, plain):
+    assert english(marked) == english(plain)
+
+
+@pytest.mark.parametrize(
+    "text", ["<idiot>", "<b you fool>", "f*ck", "f**k off", "2 * 3 < 7", "[fool]"]
+)
+def test_what_only_looks_like_markup_stays(text):
+    assert english(text) == text

@@ -72,7 +72,7 @@ def run_task(task, name="toy", stages=TO_BUNDLE, **params):
     if not Path("toy.csv").exists():
         toy_rows().to_csv("toy.csv", index=False)
     tasks = params.pop("tasks", {}) | {name: task}
-    Path("params.yaml").write_text(yaml.safe_dump({"tasks": tasks, **params}))
+    Path("params.yaml").write_text(yaml.safe_dump({"tasks": tasks, **params}, sort_keys=False))
     run_stage("settings")
     for stage in stages:
         run_stage(stage, name)

@@ -1,10 +1,12 @@
 """Runs a bundle's ONNX graph over texts, in batches and on every core."""
 
+import json
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,12 +20,15 @@ import onnxruntime
 
 Scores = NDArray[np.float32]
 
-# A graph with this in its metadata takes only batches in which all windows are equally long.
-EQUAL_LENGTHS = "equal_lengths"
-
-_BATCH_TOKENS = 1024
-_CHUNK_TEXTS = 512
 _SMALLEST_CHUNK = 16
+
+
+class Batching(NamedTuple):
+    """How a graph wants its windows. It says so in its metadata, as JSON."""
+
+    tokens: int = 1024
+    # Whether windows of different lengths may share a batch.
+    padded: bool = True
 
 
 class Graph:
@@ -40,7 +45,8 @@ class Graph:
         self._session = onnxruntime.InferenceSession(
             str(folder / bundle.GRAPH), options, providers=["CPUExecutionProvider"]
         )
-        self._padded = EQUAL_LENGTHS not in self._session.get_modelmeta().custom_metadata_map
+        metadata = self._session.get_modelmeta().custom_metadata_map
+        self._batching = Batching(**json.loads(metadata.get("batching", "{}")))
 
     def reading_with(self, windower: Windower) -> "Graph":
         """The same loaded graph, behind another way of cutting texts."""
@@ -51,15 +57,17 @@ class Graph:
     def logits(self, texts: Sequence[str]) -> Scores:
         """Before calibration: a row a text, a column a label. Blank texts get NaN."""
         cores = usable_cores() if len(texts) >= 2 * _SMALLEST_CHUNK else 1
-        if cores == 1 and len(texts) <= _CHUNK_TEXTS:
+        # Enough texts to fill some tens of batches with windows of like length.
+        most = self._batching.tokens // 2
+        if cores == 1 and len(texts) <= most:
             return self._chunk_logits(texts)
-        size = min(_CHUNK_TEXTS, max(_SMALLEST_CHUNK, -(-len(texts) // cores)))
+        size = min(most, max(_SMALLEST_CHUNK, -(-len(texts) // cores)))
         chunks = [texts[start : start + size] for start in range(0, len(texts), size)]
         with ThreadPoolExecutor(cores) as pool:
             return np.concatenate(list(pool.map(self._chunk_logits, chunks)))
 
     def _chunk_logits(self, texts: Sequence[str]) -> Scores:
-        return window_logits(self._run, self._windower, texts, self._manifest, self._padded)
+        return window_logits(self._run, self._windower, texts, self._manifest, self._batching)
 
     def _run(self, ids: Integers) -> Scores:
         logits: Scores = self._session.run(None, {"ids": ids})[0]
@@ -71,12 +79,12 @@ def window_logits(
     windower: Windower,
     texts: Sequence[str],
     manifest: bundle.Manifest,
-    padded: bool = True,
+    batching: Batching,
 ) -> Scores:
     """(texts, labels), by a `network` that turns (windows, tokens) into (windows, labels)."""
     windows = windower.cut(texts)
     by_window = np.empty((len(windows), len(manifest.labels)), np.float32)
-    for chosen in length_batches(windows.lengths, _BATCH_TOKENS, padded):
+    for chosen in length_batches(windows.lengths, *batching):
         by_window[chosen] = network(windower.pad(windows, chosen))
     return pool_windows(by_window, windows.owners, len(texts), manifest.kind)
 

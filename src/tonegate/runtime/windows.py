@@ -1,6 +1,5 @@
 """Raw text to windows of token ids, for training and serving alike."""
 
-from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -8,13 +7,14 @@ from typing import TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
+from tokenizers import AddedToken, Tokenizer
 
 from .normalise import Normaliser, Rules
 
 Integers = NDArray[np.int64]
 
 _CHUNK_TEXTS = 4096
+_GROUP_WORDS = 128
 _CACHED_WORDS = 200_000
 _LONGEST_CACHED_WORD = 40
 
@@ -48,6 +48,8 @@ class Windower:
     def __init__(self, tokenizer: Tokenizer, settings: Preprocessing) -> None:
         # A comment that spells "[PAD]" or "<s>" means those characters.
         tokenizer.encode_special_tokens = True
+        tokenizer.add_tokens([AddedToken("\n", normalized=False)])
+        self._marker = tokenizer.token_to_id("\n")
         self.tokenizer = tokenizer
         self.settings = settings
         self.normaliser = Normaliser(settings["rules"])
@@ -108,10 +110,16 @@ class Windower:
         ]
 
     def _tokenise(self, words: list[str]) -> list[bytes]:
+        # A call costs more than a word does, so words go in together, with a marker between them.
         # The leading space tells byte-level tokenizers that a word starts here.
-        spaced = [f" {word}" if word else word for word in words]
-        encodings = self.tokenizer.encode_batch_fast(spaced, add_special_tokens=False)
-        return [array("i", encoding.ids).tobytes() for encoding in encodings]
+        lines = [f" {word}\n" if word else "\n" for word in words]
+        groups = [
+            "".join(lines[at : at + _GROUP_WORDS]) for at in range(0, len(lines), _GROUP_WORDS)
+        ]
+        encodings = self.tokenizer.encode_batch_fast(groups, add_special_tokens=False)
+        ids = np.fromiter(chain.from_iterable(encoding.ids for encoding in encodings), np.int32)
+        ids[ids == self._marker] = -1
+        return ids.tobytes().split(b"\xff" * ids.itemsize)[:-1]
 
 
 def length_batches(lengths: Integers, budget: int, padded: bool = True) -> Iterator[Integers]:

@@ -3,13 +3,16 @@ from itertools import count
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pandas as pd
 import pytest
 import torch
+from onnx.numpy_helper import to_array
 from support.encoders import tiny_wordpiece_albert
 from support.training import RATES, SMALL, TO_BUNDLE, run_task, toy_rows, toy_task
 
 import tonegate
+from tonegate.pipeline.export import int8_layers
 from tonegate.pipeline.export import tracing as export
 from tonegate.pipeline.features.bundle_weights import restore_network
 from tonegate.pipeline.features.snapshot import Snapshot
@@ -18,6 +21,7 @@ from tonegate.pipeline.training import loop
 from tonegate.pipeline.training.loop import Trainer
 from tonegate.pipeline.training.losses import focal_loss
 from tonegate.runtime.errors import TonegateError
+from tonegate.runtime.graph import Batching, window_logits
 
 PROBES = ["thanks this is a good edit", "you are the idiot this is", "this is kill you the page"]
 THOROUGH = {"epochs": 14, "learning_rate": 0.005, "table_learning_rate": 0.05}
@@ -36,7 +40,18 @@ def assert_consistent(folder):
     singly = np.concatenate([classifier.scores([text]) for text in texts])
     np.testing.assert_allclose(classifier.scores(texts), singly, atol=1e-4)
     if not OPTIONS[classifier.manifest.network["name"]]().is_classical:
-        export.check_agreement(restore_network(folder), classifier, texts)
+        network, manifest = restore_network(folder).requires_grad_(False), classifier.manifest
+        restored = window_logits(
+            lambda ids: network(torch.from_numpy(ids)).numpy(),
+            classifier.windower,
+            texts,
+            manifest,
+            Batching(),
+        )
+        graph = (classifier.logits(texts) - manifest.biases) / manifest.scales
+        np.testing.assert_allclose(
+            graph, restored, atol=0.3 if manifest.lineage["precision"] == "int8" else 2e-3
+        )
     return classifier
 
 
@@ -187,6 +202,28 @@ def test_a_task_starts_from_an_int8_bundle(encoder, monkeypatch):
     ]
     with pytest.raises(TonegateError, match="set network: gated_cnn"):
         run_task(toy_task(encoder, "word2vec_cnn", vectors={}, **settings))
+
+
+@pytest.mark.parametrize("network", ["gated_cnn", "plain_encoder", "albert_crnn", "cogate_lstm"])
+def test_int8_arithmetic_keeps_scores_and_stays_within_seven_bits(
+    network, encoder, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(int8_layers, "_SMALLEST_LAYER", 1000)
+    monkeypatch.setattr(export, "_SMALLEST_QUANTISED", 2000)
+    encoder = tiny_wordpiece_albert(tmp_path / "albert") if network == "albert_crnn" else encoder
+    task = toy_task(encoder, network, train={"epochs": 3, "min_steps": 0})
+    texts = toy_rows(200, seed=4)["text"].tolist()
+    exact = tonegate.load(run_task(task | {"export": {"precision": "float32"}})).scores(texts)
+    folder = run_task(task | {"export": {"precision": "int8"}}, stages=TO_BUNDLE[7:])
+    classifier = assert_consistent(folder)
+    assert classifier.manifest.lineage["precision"] == "int8"
+    assert 0 < np.abs(classifier.scores(texts) - exact).mean() < 0.01
+    singly = np.concatenate([classifier.scores([text]) for text in texts])
+    np.testing.assert_allclose(classifier.scores(texts), singly, atol=1e-5)
+    graph = onnx.load(folder / "model.onnx").graph
+    multiplied = {node.input[1] for node in graph.node if node.op_type == "MatMulIntegerToFloat"}
+    weights = [to_array(own) for own in graph.initializer if own.name in multiplied]
+    assert {np.abs(own).max() for own in weights} == (set() if network == "gated_cnn" else {63})
 
 
 def test_threshold_policies_and_the_review_band(encoder):

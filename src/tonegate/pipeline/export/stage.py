@@ -27,7 +27,7 @@ from tonegate.pipeline.settings.task import Params, Task
 from tonegate.pipeline.training.fitter import weighted_roc_auc
 from tonegate.runtime import bundle
 from tonegate.runtime.classifier import Classifier, probabilities
-from tonegate.runtime.graph import Scores, window_logits
+from tonegate.runtime.graph import Batching, Scores, window_logits
 from tonegate.runtime.windows import Windower, length_batches
 from tonegate.tables.labelled import label_matrix
 
@@ -35,9 +35,12 @@ _CALIBRATION_TEXTS = 600
 _MEASURED_TEXTS = 1500
 _AGREEMENT_TEXTS = 12
 _LONGEST_TEXT = 2000
-_BATCH_TOKENS = 1024
 _LARGEST_GAP = 2e-3
 _LARGEST_LOSS = 0.002
+# Padding changes a sum's last bit, and rounding to int8 could make that a visible change.
+_EQUAL_LENGTHS = Batching(padded=False)
+# A small network finishes a small batch sooner than its thread gets Python's lock back.
+_LARGE_BATCHES = Batching(tokens=4096)
 
 
 @torch.no_grad()
@@ -56,13 +59,14 @@ def _export_int8(task: Task, windower: Windower) -> bool:
     rows = _sample(task, "validation", _MEASURED_TEXTS)
     texts, truth = rows["text"].tolist(), label_matrix(rows, task.outputs)
     windows = windower.cut(_sample(task, "train", _CALIBRATION_TEXTS)["text"].tolist())
-    groups = length_batches(windows.lengths, _BATCH_TOKENS, padded=False)
+    groups = length_batches(windows.lengths, *_EQUAL_LENGTHS)
     batches = [torch.from_numpy(windower.pad(windows, chosen)) for chosen in groups]
     if isinstance(network, GatedCnn):
-        graph = _write(task, Int8Cnn(network, batches), windower, small=True, padded=True)
+        graph = _write(
+            task, Int8Cnn(network, batches), windower, small=True, batching=_LARGE_BATCHES
+        )
     elif quantise_layers(network, batches):
-        # Padding changes a sum's last bit, and rounding to int8 could make that a visible change.
-        graph = _write(task, network, windower, small=True, padded=False)
+        graph = _write(task, network, windower, small=True, batching=_EQUAL_LENGTHS)
     else:
         return False
     exact, rounded = _torch_logits(_fitted_network(task), graph, texts), graph.logits(texts)
@@ -78,7 +82,7 @@ def _export_float32(task: Task, windower: Windower) -> None:
     network = _fitted_network(task)
     if task.train.int8_weights:
         round_to_int8(network)
-    graph = _write(task, network, windower, small=task.train.int8_weights, padded=True)
+    graph = _write(task, network, windower, small=task.train.int8_weights, batching=Batching())
     texts = _sample(task, "validation", _AGREEMENT_TEXTS)["text"].tolist()
     gap = np.nanmax(np.abs(_torch_logits(network, graph, texts) - graph.logits(texts)))
     if not gap < _LARGEST_GAP:
@@ -86,11 +90,11 @@ def _export_float32(task: Task, windower: Windower) -> None:
 
 
 def _write(
-    task: Task, network: nn.Module, windower: Windower, small: bool, padded: bool
+    task: Task, network: nn.Module, windower: Windower, small: bool, batching: Batching
 ) -> Classifier:
     folder, count = TaskPaths(task.name).exported, len(task.outputs)
     example = torch.from_numpy(windower.pad(windower.cut(["a b c d", "a"]), np.arange(2)))
-    export_graph(network, example, folder / bundle.GRAPH, small, padded)
+    export_graph(network, example, folder / bundle.GRAPH, small, batching)
     manifest = bundle.Manifest(
         task=task.name,
         labels=task.outputs,
@@ -122,5 +126,9 @@ def _sample(task: Task, part: str, count: int) -> pd.DataFrame:
 
 def _torch_logits(network: Network, graph: Classifier, texts: list[str]) -> Scores:
     return window_logits(
-        lambda ids: network(torch.from_numpy(ids)).numpy(), graph.windower, texts, graph.manifest
+        lambda ids: network(torch.from_numpy(ids)).numpy(),
+        graph.windower,
+        texts,
+        graph.manifest,
+        Batching(),
     )

@@ -1,6 +1,7 @@
 """Writes a network as an ONNX graph."""
 
 import io
+import json
 import warnings
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
-from tonegate.runtime.graph import EQUAL_LENGTHS
+from tonegate.runtime.graph import Batching
 
 _SMALLEST_QUANTISED = 150_000
 
@@ -26,9 +27,9 @@ def round_to_int8(network: nn.Module) -> None:
 
 
 def export_graph(
-    network: nn.Module, example: Tensor, path: Path, small: bool, padded: bool
+    network: nn.Module, example: Tensor, path: Path, small: bool, batching: Batching
 ) -> None:
-    """`small` stores large matrices as int8. `padded` is whether a batch may mix lengths."""
+    """`small` stores large matrices as int8."""
     graph = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
         # The tracing exporter takes a second and keeps LSTM lengths dynamic. Unfolded weights keep
@@ -47,8 +48,9 @@ def export_graph(
     model = onnx.load_from_string(graph.getvalue())
     if small:
         _store_as_int8(model)
-    if not padded:
-        helper.set_model_props(model, {EQUAL_LENGTHS: "true"})
+    helper.set_model_props(model, {"batching": json.dumps(batching._asdict())})
+    for node in model.graph.node:
+        node.ClearField("name")
     path.write_bytes(model.SerializeToString())
 
 

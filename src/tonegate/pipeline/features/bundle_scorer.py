@@ -20,9 +20,10 @@ FrozenFeatures = Callable[[Windows, Windower], tuple[FeatureCache, list[bytes]]]
 def bundle_scorer(
     folder: Path, cached: FrozenFeatures | None = None
 ) -> Callable[[list[str]], Scores]:
-    """An encoder runs in torch, which can use a GPU or bfloat16, or is read from `cached`."""
+    """A float encoder runs in torch, which can use a GPU or bfloat16, or is read from `cached`."""
     device, manifest, windower = best_device(), read_manifest(folder), read_windower(folder)
-    if manifest.network["encoder"] is None:
+    is_int8 = manifest.lineage.get("precision") == "int8"
+    if manifest.network["encoder"] is None or (is_int8 and device.type == "cpu"):
         return Classifier(folder).logits
     network = restore_network(folder).to(device, dtype := fast_dtype(device))
     network.head.float()

@@ -34,7 +34,7 @@ def vectors(task: Task, params: Params) -> None:
     else:
         base = locate(task.base)[0]
         windower = read_windower(base)
-        tokens = windower.tokenizer.get_vocab_size()
+        tokens = windower.tokenizer.get_vocab_size(with_added_tokens=False)
         # Training takes its weights from the base. This table is only for SMOTE's neighbours.
         embeddings = next(
             w for w in read_weights(base).values() if w.ndim == 2 and len(w) >= tokens

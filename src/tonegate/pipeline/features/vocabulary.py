@@ -26,6 +26,7 @@ def prune(windower: Windower, texts: list[str], size: int) -> tuple[Windower, li
     if model["type"] != "Unigram":
         raise TonegateError("vectors.vocabulary needs a SentencePiece tokenizer, as XLM-R has.")
     pieces = model["vocab"]
+    layout["added_tokens"] = [own for own in layout["added_tokens"] if own["id"] < len(pieces)]
     used = np.frombuffer(b"".join(windower.encode(texts)), np.int32)
     worth = np.bincount(used, minlength=len(pieces)).astype(float)
     # As if a tenth as much text again had been read, in all the tokenizer's languages.

@@ -19,6 +19,7 @@ from tonegate.pipeline.settings.task import Task, Training
 from tonegate.pipeline.training.batches import Batch, BatchLoader
 from tonegate.pipeline.training.fitter import Fitter
 from tonegate.pipeline.training.losses import focal_loss, rare_label_weights
+from tonegate.pipeline.training.memory import release_freed_memory
 from tonegate.runtime.errors import TonegateError
 
 _WARM_UP = 0.06
@@ -58,6 +59,7 @@ class Trainer(Fitter):
                 state.update(step=state["step"] + 1, loss=state["loss"] + loss)
                 if time.monotonic() - saved >= _CHECKPOINT_SECONDS:
                     self._save(state, checkpoint)
+                    release_freed_memory()
                     saved = time.monotonic()
             loss = state["loss"] / (len(self.loader.training) + len(self.pairs))
             epochs.append({"epoch": epoch, "loss": loss, **self._validate()})

@@ -17,11 +17,13 @@ from tonegate.pipeline.settings.task import Params, Task
 from tonegate.pipeline.training.batches import BatchLoader
 from tonegate.pipeline.training.classical import ClassicalFitter
 from tonegate.pipeline.training.loop import Trainer
+from tonegate.pipeline.training.memory import keep_freed_memory
 from tonegate.pipeline.training.start import starting_network
 from tonegate.runtime.bundle import file_checksum, read_windower
 
 
 def train(task: Task, params: Params) -> None:
+    keep_freed_memory()
     paths = TaskPaths(task.name)
     windower, snapshot = read_windower(paths.vectors), Snapshot.load(paths.features)
     loader = BatchLoader(snapshot, windower, best_device(), task.train.max_windows)
