@@ -318,9 +318,11 @@ Comment: 0,0:00:09.00,0:00:09.25,Roll,,0,0,0,,{\pos(20,688)}filtered out
 """
 
 
-@pytest.mark.parametrize(("name", "encoding"), [("a.ass", "utf-8-sig"), ("a.txt", "utf-16")])
-def test_ass_gives_its_comments_without_codes_gifts_or_drawings(save, name, encoding):
-    path = save(name, ASS.replace("\n", "\r\n").encode(encoding))
+@pytest.mark.parametrize(
+    ("name", "encoding", "line_end"), [("a.ass", "utf-8-sig", "\r\n"), ("a.txt", "utf-16", "\r")]
+)
+def test_ass_gives_its_comments_without_codes_gifts_or_drawings(save, name, encoding, line_end):
+    path = save(name, ASS.replace("\n", line_end).encode(encoding))
     assert is_danmaku_file(path)
     recording = read_recording(path)
     assert [c[1:3] for c in recording.comments] == [(2.5, "好看, 真的"), (3725.2, "第二遍")]

@@ -42,9 +42,10 @@ def names(paths):
         "send_time_ms,appearMs,text\n1700000000000,61500,好\n1700000000000,,烂\n",
         "时间,弹幕时间,弹幕\n20:15:03,61.5,好\n20:16:04,,烂\n",
         "时间,弹幕时间,弹幕\n61.5,2024/1/2 20:15,好\n,2024/1/2 20:16,烂\n",
+        "time (ms);text;集数\n61.500;好;1\n;烂;1\n;;合计\n",
         "progress,视频时间,弹幕\n61500,1:01,好\n,,烂\n",
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_tables_give_the_time_in_the_video(classifier, read, content):
     inputs = read(content)
@@ -53,7 +54,7 @@ def test_tables_give_the_time_in_the_video(classifier, read, content):
     assert (video["comments"], video["untimed"], video["shares"]["negative"]) == (2, 1, 0.5)
 
 
-@pytest.mark.parametrize("cells", ["1,5\n1.203", "1.5\n1,203", "0:01,5\n20:03"])
+@pytest.mark.parametrize("cells", ["1,5\n1.203", "1.5\n1,203", "0:01,5\n20:03", "1.5\n1 203"])
 def test_thousands_separators_are_told_from_decimal_marks(read, cells):
     assert times(read("text\ttime\na\t" + cells.replace("\n", "\nb\t"), "a.tsv")) == [1.5, 1203]
 

@@ -1,5 +1,7 @@
 """Danmaku that a converter has turned into ASS subtitles. They name no ids and no senders."""
 
+import io
+
 import pysubs2
 
 from tonegate.danmaku.formats import wire
@@ -13,7 +15,7 @@ _GIFT_BOX = "message_box"
 
 def parse_ass(text: str) -> Recording:
     try:
-        events = pysubs2.SSAFile.from_string(text, "ass").events
+        events = pysubs2.SSAFile.from_file(io.StringIO(text, newline=None), "ass").events
         lines = [event for event in events if event.style != _GIFT_BOX and event.is_text]
     except (pysubs2.Pysubs2Error, ValueError, IndexError) as error:
         raise wire.Unreadable(f"a line of its subtitles is damaged ({error})") from error

@@ -51,7 +51,8 @@ def read_inputs(paths: Iterable[Path], options: Options, max_bytes: int | None =
         inputs.notes.append({"file": name_as_text(file.name)})
         inputs.notes[-1] |= _add_table(inputs.videos, file, file in named, options, max_bytes)
     if not inputs.videos:
-        raise TonegateError(" ".join([say("no comments"), *map(say.note, inputs.notes)]))
+        skipped = (say.note(note) for note in inputs.notes if note["note"] == "skipped")
+        raise TonegateError(" ".join([say("no comments"), *skipped]))
     _tell_apart(inputs.videos)
     inputs.videos.sort(key=lambda video: (video.platform, _episode_order(video)))
     return inputs

@@ -113,7 +113,7 @@ class Scan:
         # Three or four voices are weak, however rare they are. The 1e-6 allows for rounding.
         enough = [inside + 1e-6 >= least for least in (_MIN_VOICES, _MIN_WEAK_VOICES)]
         weak = np.minimum(strengths, self._threshold - 0.1)
-        return np.select(enough, [strengths, weak]).astype(np.float64)
+        return np.asarray(np.select(enough, [strengths, weak]))
 
 
 def _in_windows(values: Floats, window_s: int) -> Floats:

@@ -69,7 +69,8 @@ def table_videos(
         *(table[name].str.strip().tolist() for name in video_columns),
         strict=True,
     ):
-        rows[" ".join(names).strip() or file.stem].append(("", time_s, comment, who))
+        if comment.strip() or time_s is not None:
+            rows[" ".join(names).strip() or file.stem].append(("", time_s, comment, who))
     videos = [
         Recording("table", make_comments(own), name, files=[file]) for name, own in rows.items()
     ]

@@ -82,6 +82,10 @@ def read_times(
 
 def _with_points(cells: list[str], unit: TimeUnit, say: Phrases) -> list[str]:
     """Without thousands separators, and with a point for a decimal comma."""
+    cells = [re.sub(r"(?<=\d) (?=\d{3}\b)", "", cell) for cell in cells]
+    # 61.500 milliseconds are 61,500.
+    if unit == "ms" and all(re.fullmatch(r"(\d{1,3}(\.\d{3})*)?", cell) for cell in cells):
+        return [cell.replace(".", "") for cell in cells]
     with_comma = [cell for cell in cells if "," in cell and "day" not in cell]
     if not with_comma:
         return cells
