@@ -144,7 +144,7 @@ def _highlights(timed: pd.DataFrame, scan: Scan, kind: str, top: int) -> Iterato
             "comments": int(is_own.sum()),
             "all_comments": len(inside),
             "people": inside["person"][is_own].nunique(),
-            "share": round(float(is_own.groupby(inside["person"]).mean().mean()), 4),
+            "share": round(float(np.average(is_own, weights=inside["voice"])), 4),
             "examples": examples,
         }
 
