@@ -19,9 +19,10 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# All shipped models, from data/raw. To rebuild some: make ready-made MODELS="toxicity-fast"
+MODELS ?= toxicity toxicity-fast danmaku
 ready-made: .venv/installed
-	$(BIN)/python flows/retrain.py toxicity-fast danmaku-fast
-	$(BIN)/python scripts/package_ready_made.py
+	cd recipes && dvc repro $(addprefix evaluate@,$(MODELS)) && python package.py $(MODELS)
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -17,6 +17,8 @@ from tonegate.runtime.bundle import read_windower
 from tonegate.runtime.windows import Integers, Windower, Windows
 from tonegate.tables.labelled import label_columns, label_matrix
 
+_MOST_CORRECTION_REPEATS = 10
+
 
 def features(task: Task, params: Params) -> None:
     paths = TaskPaths(task.name)
@@ -27,9 +29,7 @@ def features(task: Task, params: Params) -> None:
     cells = [*_source_cells(training, task), *_teacher_cells(training, texts, task, params)]
     targets = merge_cells(cells, len(texts), len(task.outputs))
     real = np.flatnonzero(targets.weights.any(axis=1))
-    repeats = training["source"].map({name: s.repeat for name, s in task.sources.items()})
-    repeats = repeats.fillna(1).groupby(training["example"]).max().to_numpy(int)
-    repeated = np.repeat(real, repeats[real] - 1)
+    repeated = np.repeat(real, _repeats(training, task)[real] - 1)
     altered, copies = altered_copies([texts[i] for i in real], targets.values[real], task.augment)
     origins = np.concatenate([real, repeated, real[altered]])
     texts = [texts[i] for i in (*real, *repeated)] + copies + validation["text"].tolist()
@@ -55,6 +55,16 @@ def features(task: Task, params: Params) -> None:
     }
     for name, array in arrays.items():
         np.save(paths.features / f"{name}.npy", array)
+
+
+def _repeats(rows: pd.DataFrame, task: Task) -> Integers:
+    """How often an epoch sees each example."""
+    repeats = rows["source"].map({name: s.repeat for name, s in task.sources.items()}).fillna(1)
+    # A few corrections are repeated, or the many other rows would outvote them.
+    is_correction = rows["role"] == "correction"
+    enough = (~is_correction).sum() // (3 * is_correction.sum() or 1)
+    repeats[is_correction] = np.clip(enough, 1, _MOST_CORRECTION_REPEATS)
+    return np.asarray(repeats.groupby(rows["example"]).max(), np.int64)
 
 
 def _source_cells(rows: pd.DataFrame, task: Task) -> Iterator[Cells]:

@@ -14,6 +14,7 @@ from tonegate.common.files import write_json
 from tonegate.common.workspace import SETTINGS, STAGES, TaskPaths
 from tonegate.feedback.forgotten import forgotten_hashes
 from tonegate.loading import READY_MADE, locate
+from tonegate.pipeline.corrections.versioning import require_pulled_labels, version_labels
 from tonegate.pipeline.feedback.collect import collect_feedback
 from tonegate.pipeline.prepare.formats import source_format
 from tonegate.pipeline.prepare.locate import student_files, task_files
@@ -28,17 +29,20 @@ _SNAPSHOT = "task"
 _ERROR = "error"
 # At the usual rates, a few thousand rows overwrite what a base has learned.
 _GENTLE = {"epochs": 3, "min_steps": 60, "learning_rate": 5e-4, "table_learning_rate": 3e-4}
+# With the usual ones, its result on a few thousand rows depends much on the seed.
+_CNN_TRAINING = {"batch_size": 32, "table_learning_rate": 5e-4}
 _STAMP_BLOCKS = 64
 _STAMP_BLOCK_BYTES = 65_536
 
 
 def write_settings(params: Params) -> None:
+    require_pulled_labels()
     for name, declared in params.tasks.items():
         try:
             refuse_idle_settings(declared)
             collect_feedback(declared, params)
             TaskPaths(name).awaited.mkdir(parents=True, exist_ok=True)
-            task = _with_students(_inherit_from_base(declared), params)
+            task = _with_students(_completed(declared), params)
             note_origin(settings_digest(task))
             files = {_SNAPSHOT: task.model_dump(mode="json"), **settings_by_stage(task)}
         except TonegateError as error:
@@ -46,6 +50,7 @@ def write_settings(params: Params) -> None:
             files = {stage: {_ERROR: str(error)} for stage in (_SNAPSHOT, *STAGES)}
         for stage, settings in files.items():
             write_json(SETTINGS / name / f"{stage}.json", settings)
+    version_labels()
 
 
 def read_snapshot(task: str) -> Task:
@@ -131,11 +136,18 @@ def _with_students(task: Task, params: Params) -> Task:
     return task.model_copy(update={"student_sources": unshared})
 
 
-def _inherit_from_base(task: Task) -> Task:
-    """A task that starts from a bundle has that bundle's shape, and keeps its other outputs."""
-    if task.base is None:
+def _completed(task: Task) -> Task:
+    if task.base is not None:
+        return _inherit_from_base(task, task.base)
+    if task.network != "gated_cnn":
         return task
-    name = _base_of_network(task.base, task.network)
+    train = _CNN_TRAINING | task.train.model_dump(exclude_unset=True)
+    return Task.model_validate(task.model_dump() | {"train": train})
+
+
+def _inherit_from_base(task: Task, named: str) -> Task:
+    """A task that starts from a bundle has that bundle's shape, and keeps its other outputs."""
+    name = _base_of_network(named, task.network)
     base = read_manifest(locate(name)[0])
     if base.network["name"] != task.network:
         raise TonegateError(

@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tonegate.evaluation import tables
 from tonegate.evaluation.details import read_details
-from tonegate.runtime.bundle import read_manifest
+from tonegate.runtime.bundle import Manifest, read_manifest
 from tonegate.runtime.errors import TonegateError
 
 CARD = "MODEL_CARD.md"
@@ -47,6 +47,7 @@ def render_card(bundle: Path, report: Path) -> str:
             "Scores": tables.overall(details["headline"]),
             "Scores by label": tables.by_label(details["headline"]),
             "Scores by source": tables.by_source(details),
+            "Languages": _languages(manifest),
             "Two classes": tables.two_class(details),
             "Decisions, on validation rows": tables.thresholds(manifest),
             "Behaviour checks": tables.behaviour(details),
@@ -59,6 +60,18 @@ def render_card(bundle: Path, report: Path) -> str:
         ],
         thin_positives=_THIN_POSITIVES,
     )
+
+
+def _languages(manifest: Manifest) -> tables.Table:
+    rows = [
+        [
+            name,
+            "yes" if name in manifest.languages else "no",
+            ", ".join(f"{area:.3f} on {source}" for source, area in areas.items()),
+        ]
+        for name, areas in manifest.lineage.get("language_scores", {}).items()
+    ]
+    return tables.Table(["Language", "Earned", "ROC-AUC"], rows)
 
 
 def _as_plain_text(value: object) -> str:
