@@ -219,3 +219,14 @@ def test_eight_labels_and_a_policy_fit_a_phone(page, serve, tmp_path):
     expect(page.locator("#scores tr").last).to_contain_text("never")
     assert min(bar.bounding_box()["width"] for bar in page.locator(".bar").all()) >= 48
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_a_timelines_doubts_are_settled_on_the_page(page, url):
+    page.goto(url)
+    drop(page, "#danmaku", "a.csv", "at,弹幕,评论\n4200,好看,难看\n61500,好,难\n")
+    page.get_by_role("button", name="弹幕").click()
+    expect(page.locator("#danmaku .failed")).to_contain_text("Name it with “Time column”")
+    page.get_by_label("Time column").fill("at")
+    page.get_by_label("Time unit").select_option("ms")
+    page.get_by_role("button", name="Chart it again").click()
+    expect(page.frame_locator("#timeline").locator("body")).to_contain_text("in milliseconds")

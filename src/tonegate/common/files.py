@@ -56,7 +56,7 @@ def replacing(path: Path) -> Iterator[Path]:
             ) from error
     except OSError as error:
         if error.errno in _NO_ROOM:
-            raise OSError(error.errno, f"Cannot write {path}: {error.strerror}") from error
+            raise OSError(f"Cannot write {path}: {error.strerror}") from error
         raise
     finally:
         partial.unlink(missing_ok=True)

@@ -13,12 +13,13 @@ from functools import partial
 from itertools import chain
 from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory, TemporaryFile
-from typing import IO, Any
+from typing import IO, Annotated, Any
 from urllib.parse import quote
 
-from fastapi import FastAPI, UploadFile
+from fastapi import FastAPI, Query, UploadFile
 from fastapi.responses import HTMLResponse, StreamingResponse
 
+from tonegate.danmaku.timeline import Options, timeline_html
 from tonegate.runtime.errors import TonegateError
 from tonegate.serving import limits
 from tonegate.serving.models import Models
@@ -76,13 +77,13 @@ def add_routes(app: FastAPI, models: Models) -> None:
         return StreamingResponse(chunks, headers=headers, media_type=_MEDIA_TYPES[scored.suffix])
 
     @app.post("/v1/models/{name}/timeline", tags=["Files"], response_class=HTMLResponse)
-    def chart_danmaku(name: str, file: list[UploadFile]) -> HTMLResponse:
+    def chart_danmaku(
+        name: str, file: list[UploadFile], options: Annotated[Options, Query()]
+    ) -> HTMLResponse:
         """A page that charts the audience's reaction. Repeat `file` for a video's segments."""
-        from tonegate.danmaku.timeline import timeline_html
-
         scorer = models.scorer(name)
         with _saved(file, slots) as paths:
-            page = timeline_html(scorer.classifier, paths, limits.UNPACKED_BYTES)
+            page = timeline_html(scorer.classifier, paths, limits.UNPACKED_BYTES, options)
         return HTMLResponse(page, headers={VERSION_HEADER: scorer.tag})
 
 
@@ -110,11 +111,14 @@ def _refusal(error: TonegateError, folder: str) -> ApiError:
     from tonegate.tables.columns import TextColumnError
 
     without_paths = partial(re.sub, rf"{re.escape(folder + os.sep)}\d+.", "")
-    if not isinstance(error, TextColumnError):
+    doubt: BaseException | None = error
+    while doubt and not isinstance(doubt, TextColumnError):
+        doubt = doubt.__cause__
+    if not isinstance(doubt, TextColumnError):
         return ApiError(400, without_paths(str(error)))
-    reason = without_paths(error.reason)
+    reason = without_paths(doubt.reason)
     message = f"{reason} Name the column with ?text_column=."
-    return ApiError(400, message, {"reason": reason, "text_columns": error.candidates})
+    return ApiError(400, message, {"reason": reason, "text_columns": doubt.candidates})
 
 
 def _as_form(

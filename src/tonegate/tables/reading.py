@@ -21,7 +21,7 @@ from tonegate.common.text import open_text
 from tonegate.runtime.errors import TonegateError
 from tonegate.tables import grid
 from tonegate.tables.archives import JSON_LINES, ZIP_START, ZstdError, first_bytes, unpacked
-from tonegate.tables.cells import as_text as as_text
+from tonegate.tables.cells import as_text
 from tonegate.tables.columns import TextColumnError
 from tonegate.tables.delimited import delimited_chunks, starts_with_header
 from tonegate.tables.grid import Layout, chunks

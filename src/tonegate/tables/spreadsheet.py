@@ -14,12 +14,9 @@ import pyarrow.parquet as pq
 from tonegate.common.files import replacing
 from tonegate.runtime.errors import TonegateError
 from tonegate.tables.cells import column_text
-from tonegate.tables.csv_writer import without_formula_guards as without_formula_guards
 from tonegate.tables.csv_writer import write_csv
 from tonegate.tables.grid import Dialect, Layout
 from tonegate.tables.xlsx_extender import extend_workbook, is_kind
-from tonegate.tables.xlsx_writer import EXCEL_CELL_CHARACTERS as EXCEL_CELL_CHARACTERS
-from tonegate.tables.xlsx_writer import write_cell as write_cell
 from tonegate.tables.xlsx_writer import write_xlsx
 
 Frames = Iterable[pd.DataFrame]

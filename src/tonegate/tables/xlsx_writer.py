@@ -2,6 +2,7 @@
 
 import io
 import re
+import traceback
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime, time, timedelta
@@ -101,7 +102,7 @@ def _write_rows(
 def _new_workbook(file: BinaryIO) -> Iterator[tuple[Any, dict[type, Any]]]:
     """The workbook, and a style for each type of date."""
     options = {"constant_memory": True, "use_zip64": True, "nan_inf_to_errors": True}
-    # On a full disk, XlsxWriter would leave its archive open, to fail again when it is collected.
+    # On a full disk XlsxWriter leaves its archive open. In memory, that can still be closed.
     packed = io.BytesIO()
     try:
         with (
@@ -111,5 +112,7 @@ def _new_workbook(file: BinaryIO) -> Iterator[tuple[Any, dict[type, Any]]]:
             formats = _TIME_FORMATS.items()
             yield workbook, {kind: workbook.add_format({"num_format": f}) for kind, f in formats}
     except FileCreateError as error:
+        # Closes the archive now, which at exit would print a traceback.
+        traceback.clear_frames(error.args[0].__traceback__)
         raise error.args[0] from None
     file.write(packed.getbuffer())

@@ -69,14 +69,16 @@ function acceptFiles(zone, result, handle) {
   const input = zone.querySelector("[type=file]");
   const status = zone.querySelector("[role=status]");
   const again = zone.querySelector("button");
-  let chosen, upload;
+  let chosen, picked, upload;
 
+  // A column that was picked from a list holds for those files alone.
   async function take([...files], choice = {}) {
     if (!files.length) return;
     upload?.abort();
     const { signal } = (upload = new AbortController());
     // Clearing the input lets the same file be chosen again.
-    [chosen, input.value, again.hidden, result.hidden] = [files, "", false, true];
+    [chosen, picked, input.value] = [files, choice, ""];
+    [again.hidden, result.hidden] = [false, true];
     for (const link of status.querySelectorAll("a")) URL.revokeObjectURL(link.href);
     status.textContent = `Scoring ${files[0].name}…`;
     const typed = [...new FormData(zone)].map(([name, value]) => [name, value.trim()]);
@@ -119,7 +121,7 @@ function acceptFiles(zone, result, handle) {
   input.addEventListener("change", () => take(input.files));
   zone.addEventListener("submit", (event) => {
     event.preventDefault();
-    take(chosen ?? []);
+    take(chosen ?? [], zone.elements.text_column.value.trim() ? {} : picked);
   });
   zone.addEventListener("dragover", () => zone.classList.add("over"));
   zone.addEventListener("dragleave", () => zone.classList.remove("over"));

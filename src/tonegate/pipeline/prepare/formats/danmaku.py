@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from tonegate.pipeline.settings.teaching import Source
-from tonegate.tables.reading import as_text
+from tonegate.tables.cells import as_text
 
 
 def read(path: Path, source: Source) -> tuple[pd.DataFrame, Source]:
