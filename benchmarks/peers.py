@@ -118,9 +118,7 @@ def compare_speed(title, texts, contenders):
     """The first contender is the reference. Each run has a new scorer, with nothing cached."""
     texts = texts.dropna().drop_duplicates().sample(10_000, random_state=0).tolist()
     short = [text for text in texts if 40 <= len(text) <= 120] or texts
-    print(
-        f"\n| {title} | Texts | Texts/s | Ratio | One short text, median ms |\n" + "|---" * 5 + "|"
-    )
+    print(f"\n| {title} | Texts | Texts/s | Ratio | One short text, ms |\n" + "|---" * 5 + "|")
     reference = None
     for name, make, count in contenders:
         chosen, runs = texts[:count], []
@@ -208,9 +206,8 @@ def quality():
         ]
         print(f"| **{title}** | | {' | '.join(map(shown, np.mean(areas, axis=0)))} | |")
     french = pd.read_csv(RAW / "abuse/fr/toxifrench_bench/test.csv.gz")
-    print(
-        f"\nPerspective on ToxiFrench: {roc_auc(french['toxic'].to_numpy(), french['perspective_toxicity'].to_numpy()):.3f}"
-    )
+    recorded = roc_auc(french["toxic"].to_numpy(), french["perspective_toxicity"].to_numpy())
+    print(f"\nPerspective on ToxiFrench: {recorded:.3f}")
     decisions(read_rows(TaskPaths("toxicity").split, "train")["text"])
 
 

@@ -41,9 +41,9 @@ class Int8Cnn(nn.Module):
         for depth, (gap, layer) in enumerate(zip(self.dilations, self.convolutions, strict=True)):
             given, wanted = self.steps[depth], self.steps[depth + 1]
             # (outputs, inputs, 3 tokens). The residual connection joins the middle token's weights.
-            weight = layer.weight.view(len(wanted), 3, len(given)).transpose(1, 2)
+            weight = layer.get_parameter("weight").view(len(wanted), 3, len(given)).transpose(1, 2)
             if depth:
-                weight = weight + functional.pad(torch.eye(len(given))[..., None], (1, 1)).clone()
+                weight = weight + functional.pad(torch.eye(len(given))[..., None], (1, 1))
             weight = weight * given[:, None] / wanted[:, None, None]
             scales = weight.abs().amax((1, 2)).clamp(min=1e-12) / LARGEST_WEIGHT
             states = node(
@@ -51,7 +51,7 @@ class Int8Cnn(nn.Module):
                 *(states, one, zero_point),
                 *((weight / scales[:, None, None]).round().char(), scales, zero.char()),
                 # An output whose zero point is 0 is cut off there, which is the ReLU.
-                *(one, zero, (layer.bias / wanted / scales).round().int()),
+                *(one, zero, (layer.get_parameter("bias") / wanted / scales).round().int()),
                 like=states.new_empty(*ids.shape, len(wanted)),
                 channels_last_i=1,
                 dilations_i=[gap],

@@ -26,7 +26,7 @@ def node(operator: str, *inputs: Tensor | None, like: Tensor, **attributes: Any)
             output = graph.op(operator, *given, **attributes)
             return output.setType(given[0].type().with_dtype(dtype).with_sizes([None] * len(shape)))
 
-    output: Tensor = Node.apply(*inputs)
+    output: Tensor = Node.apply(*inputs)  # type: ignore[no-untyped-call]
     return output
 
 

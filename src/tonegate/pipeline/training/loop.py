@@ -37,6 +37,7 @@ class Trainer(Fitter):
         self.label_weights = rare_label_weights(targets, task.train.rare_label_weight)
         # A base's other outputs are to stay as they are.
         self.label_weights[len(task.labels) :] = 1
+        self._is_new, self._rates = task.base is None, targets.nanmean(dim=0)
         self.trainable = {n: p for n, p in network.named_parameters() if p.requires_grad}
         self.optimiser = _optimiser(network, task.train)
         steps = math.ceil(len(loader.training) / task.train.batch_size)
@@ -52,6 +53,8 @@ class Trainer(Fitter):
             self._restore(state.pop("weights"))
             self.optimiser.load_state_dict(state.pop("optimiser"))
             print(f"Resuming at step {state['step']} of epoch {len(state['epochs']) + 1}")
+        elif self._is_new:
+            self._start_at_base_rates()
         epochs, saved = state["epochs"], time.monotonic()
         while len(epochs) < min(self.epochs, state["best_epoch"] + self.patience):
             epoch = len(epochs) + 1
@@ -70,6 +73,12 @@ class Trainer(Fitter):
                 state["best"] = {name: own.detach().clone() for name, own in self.trainable.items()}
         self._restore(state["best"])
         return {"epochs": epochs, "best_epoch": state["best_epoch"]}
+
+    def _start_at_base_rates(self) -> None:
+        """A network that has to learn them first can stall for most of a small task's steps."""
+        rates = self._rates.nan_to_num(0.5).clamp(1e-3, 1 - 1e-3)
+        logits = rates.logit() if self.kind == "multi_label" else rates.log()
+        self.network.head[-1].get_parameter("bias").data.copy_(logits)
 
     def _save(self, state: dict[str, Any], checkpoint: Path) -> None:
         whole = {**state, "weights": self.trainable, "optimiser": self.optimiser.state_dict()}
