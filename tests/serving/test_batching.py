@@ -4,6 +4,7 @@ import threading
 import pytest
 
 from tonegate.serving.batching import LANES, BatchQueue
+from tonegate.serving.limits import QUEUES
 from tonegate.serving.wire import ApiError
 
 
@@ -15,7 +16,7 @@ def batches_run(seconds_per_work):
         return [-item for item in items]
 
     async def ask():
-        batcher = BatchQueue(run, seconds_per_work, wait_seconds=2, inline_seconds=0.004)
+        batcher = BatchQueue(run, seconds_per_work, bounds=QUEUES[0], inline_seconds=0.004)
         return await asyncio.gather(*(batcher.submit([item], 1) for item in range(10)))
 
     assert asyncio.run(ask()) == [[-item] for item in range(10)]
@@ -34,7 +35,7 @@ def test_overload_is_refused_at_once_and_then_passes():
     release = threading.Event()
 
     async def ask():
-        batcher = BatchQueue(lambda items: release.wait() and items, 0.5, wait_seconds=2)
+        batcher = BatchQueue(lambda items: release.wait() and items, 0.5, bounds=QUEUES[0])
         asked = [asyncio.create_task(batcher.submit([item], 1)) for item in range(100)]
         await asyncio.sleep(0)
         refused = [task.exception() for task in asked if task.done()]
@@ -52,7 +53,7 @@ def test_overload_is_refused_at_once_and_then_passes():
 
 def test_a_failed_or_abandoned_request_does_not_stop_the_next():
     async def ask():
-        batcher = BatchQueue(lambda items: [1 / item for item in items], 1e-6, wait_seconds=2)
+        batcher = BatchQueue(lambda items: [1 / item for item in items], 1e-6, bounds=QUEUES[0])
         with pytest.raises(ZeroDivisionError):
             await batcher.submit([0], 1)
         abandoned, kept = (asyncio.create_task(batcher.submit([item], 1)) for item in (4, 2))

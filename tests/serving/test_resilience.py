@@ -1,5 +1,6 @@
 """Long requests, stalled clients, and being told to stop."""
 
+import math
 import os
 import socket
 import subprocess
@@ -31,7 +32,7 @@ tonegate.cli.main()
 
 
 def test_short_requests_are_served_while_long_ones_fill_their_queue(serve, monkeypatch):
-    monkeypatch.setattr(limits, "WAIT_SECONDS", (2, 2, 0))
+    monkeypatch.setattr(limits, "QUEUES", [*limits.QUEUES[:2], limits.Queue(math.inf, 0, 0)])
     client, release, started, judge = serve(), threading.Event(), [], Classifier.judge
 
     def slow_for_long_texts(self, texts):

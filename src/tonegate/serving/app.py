@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import AsyncIterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -31,12 +32,13 @@ PAGE = Path(__file__).parent / "page"
 def create_app(given_models: Sequence[str], options: Options | None = None) -> FastAPI:
     """Loads the models. The arguments are those of `tonegate serve`."""
     options = options or Options()
-    # Beside the models, so that the first text in doubt does not hold up other requests.
-    threading.Thread(target=language.identifier, daemon=True).start()
     traffic = Traffic(FeedbackStore(options.feedback), options.capture)
     if options.capture:
         traffic.store.create()
-    models = Models(given_models, options.policies, traffic)
+    with ThreadPoolExecutor(1) as pool:
+        # Now, or the first text in doubt would hold up every request.
+        pool.submit(language.identifier)
+        models = Models(given_models, options.policies, traffic)
     attributes = Attributes(models, options.attributes)
 
     @asynccontextmanager

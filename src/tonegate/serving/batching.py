@@ -5,7 +5,6 @@ measured pace sets its size, so a quick model takes hundreds of texts and a slow
 """
 
 import asyncio
-import os
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -13,14 +12,15 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from tonegate.runtime.cores import usable_cores
+from tonegate.serving.limits import Queue
 from tonegate.serving.wire import overloaded
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # A small batch runs on one core, so a slow model needs several batches under way.
-LANES = min(os.cpu_count() or 1, 8)
-_BATCH_SECONDS = 0.05
+LANES = min(usable_cores(), 8)
 _PACE_MEMORY = 0.9
 
 
@@ -42,11 +42,11 @@ class BatchQueue(Generic[Item, Result]):
         self,
         run: Callable[[list[Item]], list[Result]],
         seconds_per_work: float,
-        wait_seconds: float,
+        bounds: Queue,
         inline_seconds: float = 0.0,
     ) -> None:
         self._run = run
-        self._wait_seconds = wait_seconds
+        self._bounds = bounds
         self._inline_seconds = inline_seconds
         self._recent_seconds, self._recent_work = seconds_per_work, 1.0
         self._waiting: deque[_Job[Item, Result]] = deque()
@@ -56,7 +56,10 @@ class BatchQueue(Generic[Item, Result]):
 
     async def submit(self, items: Sequence[Item], work: int) -> list[Result]:
         lane_is_free = len(self._lanes) < LANES
-        if not lane_is_free and self._seconds(self._unfinished_work) / LANES > self._wait_seconds:
+        if (
+            not lane_is_free
+            and self._seconds(self._unfinished_work) / LANES > self._bounds.wait_seconds
+        ):
             raise overloaded()
         job: _Job[Item, Result] = _Job(items, work, asyncio.get_running_loop().create_future())
         self._waiting.append(job)
@@ -78,7 +81,10 @@ class BatchQueue(Generic[Item, Result]):
     def _next_batch(self) -> list[_Job[Item, Result]]:
         jobs = [self._waiting.popleft()]
         work = jobs[0].work
-        while self._waiting and self._seconds(work + self._waiting[0].work) <= _BATCH_SECONDS:
+        while (
+            self._waiting
+            and self._seconds(work + self._waiting[0].work) <= self._bounds.batch_seconds
+        ):
             jobs.append(self._waiting.popleft())
             work += jobs[-1].work
         return jobs

@@ -1,5 +1,8 @@
 """What one request may hold, and how much work may wait. docs/limits.md states the same."""
 
+import math
+from typing import NamedTuple
+
 MEBIBYTE = 2**20
 
 JSON_BYTES = 8 * MEBIBYTE
@@ -12,9 +15,17 @@ PERSPECTIVE_BATCH_CALLS = 1_000
 FILES_AT_ONCE = 2
 CAPTURED_CHARACTERS = 10_000
 
-# Requests are short, medium or long by these sizes. Each kind may wait so long before a 429.
-QUEUE_CHARACTERS = (5_000, 100_000)
-WAIT_SECONDS = (2.0, 10.0, 30.0)
+
+class Queue(NamedTuple):
+    """For requests below `characters`. More waiting work than `wait_seconds` gets a 429."""
+
+    characters: float
+    wait_seconds: float
+    batch_seconds: float
+
+
+# Large batches score more quickly, and those who send much can wait for one.
+QUEUES = (Queue(5_000, 2, 0.05), Queue(100_000, 10, 0.5), Queue(math.inf, 30, 1))
 
 STALL_SECONDS = 20.0
 SLOWEST_BYTES_A_SECOND = 1_000

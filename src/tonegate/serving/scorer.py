@@ -19,7 +19,7 @@ from tonegate.serving.traffic import Origin, Traffic, Use
 Result = dict[str, Any]
 
 VERSION_HEADER = "X-Model-Version"
-_WARM_UP = "Thank you for the careful edit to this page; the second table reads much better now."
+_WARM_UP = "Thank you for the careful edit to this page; the second table reads better now. " * 4
 _INLINE_SECONDS = 0.01
 # Scoring a text costs about this many characters more than its length.
 _TEXT_OVERHEAD = 40
@@ -37,29 +37,37 @@ class Scorer:
         self.name = name
         self.classifier = classifier
         self.tag = f"{quote(name)}/{classifier.version}"
-        # The first run is slower than the rest, and proves that this version works.
-        classifier.scores([_WARM_UP])
-        started = time.perf_counter()
-        classifier.scores([_WARM_UP])
-        pace = (time.perf_counter() - started) / _work([_WARM_UP])
+        # Proves that this version works. The pace holds only until a real batch has been timed.
+        seconds = min(_seconds_to_score(classifier) for _ in range(3))
+        pace = seconds / _work([_WARM_UP])
         predict = partial(_predict, Origin(name, classifier), traffic)
         self._predictions = [
-            BatchQueue(predict, pace, wait, _INLINE_SECONDS) for wait in limits.WAIT_SECONDS
+            BatchQueue(predict, pace, own, _INLINE_SECONDS) for own in limits.QUEUES
         ]
         self._explanations = [
-            BatchQueue(partial(_explain, classifier), pace * _EXPLAIN_PASSES, wait)
-            for wait in limits.WAIT_SECONDS
+            BatchQueue(partial(_explain, classifier), pace * _EXPLAIN_PASSES, own)
+            for own in limits.QUEUES
         ]
 
     async def predict(self, texts: Sequence[str], uses: Sequence[Use]) -> list[Result]:
         work = _work(texts)
-        queue = self._predictions[bisect(limits.QUEUE_CHARACTERS, work)]
+        queue = self._predictions[_size_class(work)]
         return await queue.submit(list(zip(texts, uses, strict=True)), work)
 
     async def explain(self, texts: Sequence[str], label: str | None) -> list[Result]:
         work = _work(texts)
-        queue = self._explanations[bisect(limits.QUEUE_CHARACTERS, work)]
+        queue = self._explanations[_size_class(work)]
         return await queue.submit([(text, label) for text in texts], work)
+
+
+def _seconds_to_score(classifier: Classifier) -> float:
+    started = time.perf_counter()
+    classifier.scores([_WARM_UP])
+    return time.perf_counter() - started
+
+
+def _size_class(work: int) -> int:
+    return bisect(limits.QUEUES, work, key=lambda queue: queue.characters)
 
 
 def _work(texts: Sequence[str]) -> int:

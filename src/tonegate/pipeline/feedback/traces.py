@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from python_calamine import CalamineError
 
 from tonegate.common.files import replacing
+from tonegate.common.terminal import printable
 from tonegate.common.text import decode
 from tonegate.feedback.forgotten import folded
 from tonegate.runtime.errors import TonegateError
@@ -41,6 +42,8 @@ _MARKDOWN_CELL = re.compile(r"(?<=\| )((?:[^|\\\n]|\\.)+?)(?= \|)")
 class Comment:
     def __init__(self, text: str) -> None:
         self._folded = folded(text)
+        # A summary spells out line breaks, and a table guards what a spreadsheet would run.
+        self._quotations = {self._folded, folded(printable(text.strip())), f"'{self._folded}"}
         # Users' files that could not be opened, and so may hold it.
         self.unread: list[Path] = []
         # Searching for one word first spares most cells and files any closer look.
@@ -54,15 +57,14 @@ class Comment:
         return folded(text) == self._folded
 
     def is_quoted_as(self, text: str) -> bool:
-        """Whole, cut short, or behind the apostrophe that guards a spreadsheet's cell."""
+        """Whole, or cut short."""
         if self._word not in text.lower() and text.isascii() and self._word.isascii():
             return False
         text = folded(text)
         excerpt = text.removesuffix("...")
-        is_cut = excerpt != text and len(excerpt) >= _SHORTEST_EXCERPT
-        return self._folded in (text, text.removeprefix("'")) or (
-            is_cut and self._folded.startswith(excerpt)
-        )
+        if excerpt == text or len(excerpt) < _SHORTEST_EXCERPT:
+            return text in self._quotations
+        return any(own.startswith(excerpt) for own in self._quotations)
 
     def blanked(self, content: str) -> str:
         """HTML, JSON, quoted CSV or a Markdown table, with a marker in the comment's place."""
