@@ -129,10 +129,8 @@ def compare_speed(title, texts, contenders):
         rate, score = median(runs), score if count else make()
         reference = reference or rate
         single = median(seconds(score, [text]) for text in short[-(60 if count else 500) :])
-        print(
-            f"| {name} | {len(chosen):,} | {rate:,.1f} | {rate / reference:,.1f} | {single * 1e3:.2f} |",
-            flush=True,
-        )
+        rates = f"{rate:,.1f} | {rate / reference:,.1f}"
+        print(f"| {name} | {len(chosen):,} | {rates} | {single * 1e3:.2f} |", flush=True)
 
 
 def cold_start(model, texts):

@@ -6,7 +6,7 @@ waits_for:
   danmaku: danmaku-teacher
 
 tasks:
-  # A multilingual transformer. `max_rows` keeps its one epoch to about 80 minutes on one core.
+  # A multilingual transformer. `max_rows` keeps its one epoch to about 85 minutes on one core.
   toxicity:
     labels: &labels [toxic, severe_toxic, obscene, threat, insult, identity_hate, sexual_explicit, self_harm]
     sources: &sources
@@ -518,9 +518,26 @@ tasks:
   toxicity-fast:
     labels: *labels
     sources: *sources
-    teacher: {task: toxicity}
+    teacher:
+      - {task: toxicity, weight: 1.5, temperature: 1}
+      - {hub: unitary/toxic-bert, sources: [jigsaw, jigsaw-extra], weight: 0.7, temperature: 1}
     network: gated_cnn
+    encoder: *encoder
+    architecture: {table_width: 128, channels: 128, dilations: [1, 2, 4]}
+    vectors: {vocabulary: 56000}
     split: *split
+    augment: {disguise: 0.15, decorate: 0.05, bury: 0.12}
+    smote: {enabled: false}
+    train:
+      epochs: 3
+      batch_size: 128
+      max_windows: 1
+      table_learning_rate: 0.001
+      focal_gamma: 0
+      token_dropout: 0.03
+    export: {precision: int8}
+    calibrate_on: *calibration
+    evaluate: *evaluation
 
   danmaku-teacher:
     labels: &danmaku_labels [positive, negative, neutral]
@@ -588,5 +605,4 @@ tasks:
       table_learning_rate: 0.001
       focal_gamma: 0
       teacher_weight: 0.7
-      int8_weights: true
     evaluate: *danmaku_evaluation
