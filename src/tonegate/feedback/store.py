@@ -88,11 +88,12 @@ class FeedbackStore:
         """Replaces any decision of that id or, with `adding`, adds labels to it."""
         with self._open(create=True) as table:
             same = "SELECT reason, labels FROM feedback WHERE model = ? AND id = ? AND text = ?"
-            text = _storable(decision.text)
-            known = table.execute(same, (decision.model, decision.id, text)).fetchone()
+            name, text = _storable(decision.id), _storable(decision.text)
+            known = table.execute(same, (decision.model, name, text)).fetchone()
             earlier = json.loads(known["labels"] or "{}") if known and adding else {}
             stored = decision.model_copy(
                 update={
+                    "id": name,
                     "text": text,
                     "reason": known["reason"] if known else "sent",
                     "labels": earlier | (decision.labels or {}),

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 from tonegate.cli import app
 from tonegate.common.workspace import STAGES, TaskPaths
 from tonegate.feedback.store import Decision, FeedbackStore
-from tonegate.pipeline.feedback.traces import Comment
+from tonegate.pipeline.feedback.traces import UnwantedComment
 from tonegate.pipeline.operations.dvc_command import run_dvc
 from tonegate.pipeline.operations.summary import _table
 from tonegate.pipeline.prepare.rows import read_ledger
@@ -86,9 +86,9 @@ def test_without_a_workspace_the_table_is_cleaned(monkeypatch):
     ids=["html", "json", "csv", "markdown"],
 )
 def test_a_short_comment_is_blanked_only_where_it_stands_alone(content, expected):
-    assert Comment("rows").blanked(content) == expected
+    assert UnwantedComment("rows").blanked(content) == expected
 
 
 def test_a_comment_is_blanked_as_a_summary_quotes_it():
     row = _table(["text", "score"], [[SECRET, "0.9"]]).splitlines()[-1]
-    assert Comment(SECRET).blanked(row) == r"| [forgotten] | 0\.9 |"
+    assert UnwantedComment(SECRET).blanked(row) == r"| [forgotten] | 0\.9 |"

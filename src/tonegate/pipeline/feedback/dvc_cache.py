@@ -10,14 +10,14 @@ from tempfile import TemporaryDirectory
 import yaml
 
 from tonegate.common.workspace import RAW
-from tonegate.pipeline.feedback.traces import TABLES, Comment, files_below
+from tonegate.pipeline.feedback.traces import TABLES, UnwantedComment, files_below
 from tonegate.pipeline.operations.dvc_command import run_dvc
 from tonegate.runtime.bundle import PREPROCESSING, TOKENIZER
 
 _TOKENS = "tokens.npy"
 
 
-def purge_cache(comment: Comment, root: Path) -> Iterator[str]:
+def purge_cache(comment: UnwantedComment, root: Path) -> Iterator[str]:
     if not (root / ".dvc").is_dir():
         return
     with chdir(root):
@@ -54,7 +54,7 @@ def _members(listing: Path) -> dict[str, str]:
     return {member["md5"]: member["relpath"] for member in json.loads(listing.read_bytes())}
 
 
-def _holds(comment: Comment, path: Path, name: str) -> bool:
+def _holds(comment: UnwantedComment, path: Path, name: str) -> bool:
     if name in (TOKENIZER, PREPROCESSING):
         return False
     # A table is read by its extension, which the cache does not keep.

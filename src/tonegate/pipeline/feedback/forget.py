@@ -15,7 +15,7 @@ from tonegate.loading.store import ARTIFACTS, DATABASE
 from tonegate.pipeline.feedback import services
 from tonegate.pipeline.feedback.collect import FEEDBACK_FILES
 from tonegate.pipeline.feedback.dvc_cache import purge_cache
-from tonegate.pipeline.feedback.traces import Comment, files_below
+from tonegate.pipeline.feedback.traces import UnwantedComment, files_below
 from tonegate.pipeline.operations.pipeline import exclusive_run
 from tonegate.pipeline.prepare.locate import task_files
 from tonegate.pipeline.settings.task import Params, load_params
@@ -28,7 +28,7 @@ _NEVER_COMMENTS = {".npy", ".onnx", ".pt", ".pyc", ".safetensors"}
 
 def forget_in_workspace(text: str) -> Iterator[str]:
     """Yields a line for each thing done."""
-    comment, params = Comment(text), load_params()
+    comment, params = UnwantedComment(text), load_params()
     with exclusive_run(print):
         # First, so that later runs leave it out even if a later step fails.
         add_forgotten(text)
@@ -49,7 +49,7 @@ def forget_in_workspace(text: str) -> Iterator[str]:
     yield "Not reached: git's history, DVC's remotes, backups, and servers on other machines."
 
 
-def _purge_stages(comment: Comment, root: Path) -> Iterator[str]:
+def _purge_stages(comment: UnwantedComment, root: Path) -> Iterator[str]:
     """What the stages made: reports are blanked, and the next run makes the rest again."""
     for folder in sorted((root / WORK).glob("*/")):
         if any(map(comment.is_in, _readable(files_below(folder)))):
@@ -84,11 +84,11 @@ def _edit_lines(path: Path, edit: Callable[[Any], Any]) -> Iterator[str]:
     yield f"Removed it from {path}"
 
 
-def _is_row_of(comment: Comment, row: dict[str, Any]) -> bool:
+def _is_row_of(comment: UnwantedComment, row: dict[str, Any]) -> bool:
     return comment.is_same(str(row.get("text", "")))
 
 
-def _without_danmaku(comment: Comment, line: dict[str, Any]) -> dict[str, Any]:
+def _without_danmaku(comment: UnwantedComment, line: dict[str, Any]) -> dict[str, Any]:
     if "segment" not in line:
         return line
     return line | {"comments": [row for row in line["comments"] if not comment.is_same(row[2])]}

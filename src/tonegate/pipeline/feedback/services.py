@@ -13,7 +13,7 @@ import httpx
 
 from tonegate.loading.store import Store, connect, find_store, store_errors
 from tonegate.loading.versions import DIGEST
-from tonegate.pipeline.feedback.traces import Comment, files_below
+from tonegate.pipeline.feedback.traces import UnwantedComment, files_below
 from tonegate.pipeline.operations.servers import prefect_api
 from tonegate.pipeline.operations.state import STATE
 from tonegate.pipeline.settings.task import Params
@@ -28,7 +28,7 @@ _PREFECT_DATABASE = STATE / "prefect" / "prefect.db"
 _PAGE = 200
 
 
-def blank_in_mlflow(comment: Comment, params: Params) -> Iterator[str]:
+def blank_in_mlflow(comment: UnwantedComment, params: Params) -> Iterator[str]:
     store = find_store(params.mlflow)
     folder = store.local_folder(store.artifacts) if store.artifacts else None
     # The folder and not the runs, since it keeps the files of deleted runs too.
@@ -40,7 +40,7 @@ def blank_in_mlflow(comment: Comment, params: Params) -> Iterator[str]:
             yield from _blank_remote_runs(comment, store)
 
 
-def blank_in_prefect(comment: Comment, params: Params) -> Iterator[str]:
+def blank_in_prefect(comment: UnwantedComment, params: Params) -> Iterator[str]:
     files = list(_PREFECT_DATABASE.parent.glob(f"{_PREFECT_DATABASE.name}*"))
     elsewhere = ("PREFECT_API_URL", "PREFECT_SERVER_DATABASE_CONNECTION_URL")
     # Starting a server takes seconds, so only for a database that may hold the comment.
@@ -61,7 +61,7 @@ def blank_in_prefect(comment: Comment, params: Params) -> Iterator[str]:
             database.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")
 
 
-def _blank_summaries(comment: Comment, prefect: httpx.Client) -> Iterator[str]:
+def _blank_summaries(comment: UnwantedComment, prefect: httpx.Client) -> Iterator[str]:
     for offset in count(0, _PAGE):
         query = {"artifacts": {"key": {"any_": ["summary"]}}, "limit": _PAGE, "offset": offset}
         artifacts = prefect.post("artifacts/filter", json=query).raise_for_status().json()
@@ -73,7 +73,7 @@ def _blank_summaries(comment: Comment, prefect: httpx.Client) -> Iterator[str]:
                 yield f"Blanked it in Prefect's summary of {artifact['created'][:16]}"
 
 
-def _blank_remote_runs(comment: Comment, store: Store) -> Iterator[str]:
+def _blank_remote_runs(comment: UnwantedComment, store: Store) -> Iterator[str]:
     from mlflow.entities import ViewType
 
     client, token = connect(store.uri), None

@@ -39,7 +39,7 @@ _CSV_CELL = re.compile(r'"((?:[^"]|"")*+)"(\s*:)?')
 _MARKDOWN_CELL = re.compile(r"(?<=\| )((?:[^|\\\n]|\\.)+?)(?= \|)")
 
 
-class Comment:
+class UnwantedComment:
     def __init__(self, text: str) -> None:
         self._folded = folded(text)
         # A summary spells out line breaks, and a table guards what a spreadsheet would run.
