@@ -5,7 +5,7 @@ import pytest
 from support.servers import running
 
 from tonegate.serving.app import create_app
-from tonegate.serving.options import Options
+from tonegate.serving.options import ServerOptions
 
 
 @pytest.fixture
@@ -14,7 +14,7 @@ def serve(toxicity_bundle, tmp_path):
     with ExitStack() as stack:
 
         def start(*bundles, **options):
-            options = Options(**{"feedback": tmp_path / "feedback.sqlite", **options})
+            options = ServerOptions(**{"feedback": tmp_path / "feedback.sqlite", **options})
             app = create_app(list(map(str, bundles or [toxicity_bundle])), options)
             url = stack.enter_context(running(app))
             return stack.enter_context(httpx.Client(base_url=url, timeout=120, trust_env=False))
@@ -24,7 +24,7 @@ def serve(toxicity_bundle, tmp_path):
 
 @pytest.fixture(scope="session")
 def url(toxicity_bundle, danmaku_bundle, tmp_path_factory):
-    options = Options(feedback=tmp_path_factory.mktemp("feedback") / "feedback.sqlite")
+    options = ServerOptions(feedback=tmp_path_factory.mktemp("feedback") / "feedback.sqlite")
     with running(create_app([str(toxicity_bundle), str(danmaku_bundle)], options)) as address:
         yield address
 
@@ -37,7 +37,7 @@ def client(url):
 
 @pytest.fixture(scope="session")
 def keyed_url(toxicity_bundle):
-    with running(create_app([str(toxicity_bundle)], Options(api_key="s3cret+/="))) as address:
+    with running(create_app([str(toxicity_bundle)], ServerOptions(api_key="s3cret+/="))) as address:
         yield address
 
 

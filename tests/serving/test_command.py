@@ -7,7 +7,7 @@ import pytest
 
 from tonegate.runtime.errors import TonegateError
 from tonegate.serving.app import create_app
-from tonegate.serving.options import Options
+from tonegate.serving.options import ServerOptions
 from tonegate.serving.server import serve
 
 
@@ -30,14 +30,14 @@ def test_the_command_serves_on_loopback_and_logs_no_comment_or_key(toxicity_bund
 def test_any_other_address_needs_a_key(host, monkeypatch):
     monkeypatch.setattr(socket, "create_server", lambda *_, **__: pytest.fail("it listened"))
     with pytest.raises(TonegateError, match="TONEGATE_API_KEY"):
-        serve(["no-such-model"], host, 0, Options())
+        serve(["no-such-model"], host, 0, ServerOptions())
 
 
 def test_a_taken_port_is_one_clear_line():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         with pytest.raises(TonegateError, match="another --port"):
-            serve(["no-such-model"], "127.0.0.1", port, Options())
+            serve(["no-such-model"], "127.0.0.1", port, ServerOptions())
 
 
 def test_two_models_cannot_share_a_name(toxicity_bundle):
@@ -51,4 +51,4 @@ def test_two_models_cannot_share_a_name(toxicity_bundle):
 )
 def test_a_wrong_attribute_setting_is_refused_at_the_start(toxicity_bundle, setting, cause):
     with pytest.raises(TonegateError, match=cause):
-        create_app([str(toxicity_bundle)], Options(attributes=[setting]))
+        create_app([str(toxicity_bundle)], ServerOptions(attributes=[setting]))

@@ -13,7 +13,7 @@ from support.bundles import keyword_bundle
 from support.servers import chromium, running
 
 from tonegate.serving.app import create_app
-from tonegate.serving.options import Options
+from tonegate.serving.options import ServerOptions
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="no chromium on PATH")
 expect.set_options(timeout=60_000)
@@ -167,7 +167,7 @@ def test_a_proxys_failure_is_worded_and_goes_when_it_is_over(page, proxy, reply,
 
 
 def test_a_server_that_stops(page, toxicity_bundle, tmp_path):
-    with running(create_app([str(toxicity_bundle)], Options(feedback=tmp_path / "a"))) as url:
+    with running(create_app([str(toxicity_bundle)], ServerOptions(feedback=tmp_path / "a"))) as url:
         page.goto(url)
         page.fill("#comment", "fine")
         expect(page.locator("#decision")).to_have_text("Not flagged")

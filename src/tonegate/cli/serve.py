@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from tonegate.runtime.errors import TonegateError
-from tonegate.serving.options import Capture, Options
+from tonegate.serving.options import Capture, ServerOptions
 
 app = typer.Typer()
 
@@ -68,7 +68,7 @@ def serve(
     bounds = Capture(capture_share, capture_rows, capture_days)
     if bounds != Capture() and not capture:
         raise TonegateError("--capture-share, --capture-rows and --capture-days need --capture.")
-    options = Options(
+    options = ServerOptions(
         attributes=attribute or [],
         policies=policy or [],
         api_key=api_key.strip() or None,

@@ -14,7 +14,7 @@ from tonegate.evaluation.curves import write_plots
 from tonegate.evaluation.details import DETAILS, Assessor, Details
 from tonegate.evaluation.figures import Outcomes
 from tonegate.evaluation.scores import SCORES, headline_rows, write_scores
-from tonegate.evaluation.tables import Table
+from tonegate.evaluation.tables import TextTable
 
 REPORT = "report.html"
 METRICS = "metrics.json"
@@ -74,21 +74,23 @@ def headline_metrics(details: Details) -> dict[str, float]:
     return {name: round(value, 5) for name, value in metrics.items()}
 
 
-def _class_confusion(outcomes: Outcomes) -> Table:
+def _class_confusion(outcomes: Outcomes) -> TextTable:
     counts = (outcomes.truth == 1).T.astype(np.int64) @ outcomes.flags
     rows = [
         [label, *map("{:,}".format, row)]
         for label, row in zip(outcomes.labels, counts, strict=True)
     ]
-    return Table(["True class", *(f"Decided {label}" for label in outcomes.labels)], rows)
+    return TextTable(["True class", *(f"Decided {label}" for label in outcomes.labels)], rows)
 
 
-def _label_confusion(details: Details) -> Table:
+def _label_confusion(details: Details) -> TextTable:
     rows = [
         [label, *map("{:,}".format, (n["hits"], n["misses"], n["false_alarms"], n["passes"]))]
         for label, n in details["headline"]["labels"].items()
     ]
-    return Table(["Label", "Rightly flagged", "Missed", "Falsely flagged", "Rightly passed"], rows)
+    return TextTable(
+        ["Label", "Rightly flagged", "Missed", "Falsely flagged", "Rightly passed"], rows
+    )
 
 
 def _worst_errors(rows: pd.DataFrame, outcomes: Outcomes) -> dict[str, list[dict[str, object]]]:

@@ -33,7 +33,7 @@ _BY_LABEL = ["roc_auc", "average_precision", "precision", "recall", "f1", "calib
 _NONE = "–"
 
 
-class Table(NamedTuple):
+class TextTable(NamedTuple):
     header: list[str]
     rows: list[list[str]]
 
@@ -46,29 +46,29 @@ def level(threshold: float) -> str:
     return "never" if threshold > 1 else f"{threshold:.3f}"
 
 
-def overall(figures: Figures) -> Table:
+def overall(figures: Figures) -> TextTable:
     known = [name for name in _OVERALL if name in figures["overall"]]
     rows = [[TITLES[name], interval(figures["overall"][name])] for name in known]
-    return Table(["Measure", "Score (95% interval)"], rows)
+    return TextTable(["Measure", "Score (95% interval)"], rows)
 
 
-def by_label(figures: Figures) -> Table:
+def by_label(figures: Figures) -> TextTable:
     rows = [
         [label, f"{own['hits'] + own['misses']:,}", *_cells(own["measures"], _BY_LABEL)]
         for label, own in figures["labels"].items()
     ]
-    return Table(["Label", "Positives", *map(TITLES.__getitem__, _BY_LABEL)], rows)
+    return TextTable(["Label", "Positives", *map(TITLES.__getitem__, _BY_LABEL)], rows)
 
 
-def by_source(details: Details) -> Table:
+def by_source(details: Details) -> TextTable:
     rows = [
         [name, labeller or _NONE, f"{figures['rows']:,}", *_cells(figures["overall"], _BY_SOURCE)]
         for name, labeller, figures in _sources(details)
     ]
-    return Table(["Source", "Labelled by", "Rows", *map(TITLES.__getitem__, _BY_SOURCE)], rows)
+    return TextTable(["Source", "Labelled by", "Rows", *map(TITLES.__getitem__, _BY_SOURCE)], rows)
 
 
-def two_class(details: Details) -> Table:
+def two_class(details: Details) -> TextTable:
     sources = _sources(details)
     if sum(not source["test_only"] for source in details["sources"].values()) != 1:
         sources.insert(0, ("Headline rows", "", details["headline"]))
@@ -77,10 +77,10 @@ def two_class(details: Details) -> Table:
         for name, _, figures in sources
         if figures["two_class_rows"]
     ]
-    return Table(["Source", "Rows", *map(TITLES.__getitem__, _TWO_CLASS)], rows)
+    return TextTable(["Source", "Rows", *map(TITLES.__getitem__, _TWO_CLASS)], rows)
 
 
-def thresholds(manifest: Manifest) -> Table:
+def thresholds(manifest: Manifest) -> TextTable:
     """Each label's threshold, and what it gave on validation rows."""
     columns = {"Threshold": manifest.thresholds, "Review from": manifest.review_thresholds}
     points = [manifest.operating_points.get(label, {}) for label in manifest.labels]
@@ -93,44 +93,44 @@ def thresholds(manifest: Manifest) -> Table:
         if values
     }
     rows = list(map(list, zip(manifest.labels, *cells.values(), strict=True)))
-    return Table(["Label", *cells], rows if cells else [])
+    return TextTable(["Label", *cells], rows if cells else [])
 
 
-def actions(assessment: Assessment) -> Table:
+def actions(assessment: Assessment) -> TextTable:
     taken = assessment.get("actions", {}).items()
     rows = [[action, f"{own['rows']:,}", interval(own["labelled"])] for action, own in taken]
-    return Table(["Action", "Rows", "Share that truly has a label"], rows)
+    return TextTable(["Action", "Rows", "Share that truly has a label"], rows)
 
 
-def policy(rule: DecisionRule) -> Table:
+def policy(rule: DecisionRule) -> TextTable:
     rows = [
         [label, level(block), level(rule.review[label]) if rule.review[label] < block else _NONE]
         for label, block in rule.block.items()
     ]
-    return Table(["Label", "Block from", "Review from"], rows)
+    return TextTable(["Label", "Block from", "Review from"], rows)
 
 
-def behaviour(details: Details) -> Table:
+def behaviour(details: Details) -> TextTable:
     kinds = details["behaviour"].items()
-    return Table(["Kind", "Passed"], [[k, f"{n['passed']} of {n['checks']}"] for k, n in kinds])
+    return TextTable(["Kind", "Passed"], [[k, f"{n['passed']} of {n['checks']}"] for k, n in kinds])
 
 
-def identity_terms(details: Details) -> Table:
+def identity_terms(details: Details) -> TextTable:
     """False-positive rates on clean rows that hold a term. Test-only sources get own columns."""
     sets = {"Headline rows": details["headline"]}
     sets |= {name: source for name, source in details["sources"].items() if source["test_only"]}
     found = {name: own["identity_terms"] for name, own in sets.items() if own["identity_terms"]}
     terms = sorted(set().union(*found.values()))
     rows = [[term, *(_rate(own.get(term)) for own in found.values())] for term in terms]
-    return Table(["Term", *found], rows)
+    return TextTable(["Term", *found], rows)
 
 
-def slices(assessment: Assessment, column: str) -> Table:
+def slices(assessment: Assessment, column: str) -> TextTable:
     rows = [
         [value, f"{own['rows']:,}", interval(own["accuracy"]), _number(own["mean_roc_auc"])]
         for value, own in assessment["slices"][column].items()
     ]
-    return Table([column, "Rows", "Accuracy", "Mean ROC-AUC"], rows)
+    return TextTable([column, "Rows", "Accuracy", "Mean ROC-AUC"], rows)
 
 
 def _sources(details: Details) -> list[tuple[str, str, Figures]]:

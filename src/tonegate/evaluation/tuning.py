@@ -37,7 +37,8 @@ def tune(
     review: Threshold | None,
 ) -> tuple[Policy, dict[str, list[str]]]:
     """The classifier's policy with new thresholds for `labels`; and by label, what they give."""
-    old, own = classifier.policy or Policy(), DecisionRule(classifier.manifest).block
+    old = classifier.policy or Policy()
+    own = {label: round(at, 4) for label, at in DecisionRule(classifier.manifest).block.items()}
     blocks, reviews, notes = dict(old.block), dict(old.review), {}
     for label in classifier.labels:
         truth, scores = label_matrix(rows, [label])[:, 0], score_matrix(rows, [label])[:, 0]

@@ -20,7 +20,7 @@ from tonegate.feedback.store import FeedbackStore
 from tonegate.serving import access, feedback, moderations, schemas, scoring, uploads
 from tonegate.serving.guard import Guard
 from tonegate.serving.models import Models
-from tonegate.serving.options import Options
+from tonegate.serving.options import ServerOptions
 from tonegate.serving.perspective import routes as perspective
 from tonegate.serving.perspective.attributes import Attributes
 from tonegate.serving.traffic import Traffic
@@ -29,9 +29,9 @@ from tonegate.serving.wire import ApiError, invalid
 PAGE = Path(__file__).parent / "page"
 
 
-def create_app(given_models: Sequence[str], options: Options | None = None) -> FastAPI:
+def create_app(given_models: Sequence[str], options: ServerOptions | None = None) -> FastAPI:
     """Loads the models. The arguments are those of `tonegate serve`."""
-    options = options or Options()
+    options = options or ServerOptions()
     traffic = Traffic(FeedbackStore(options.feedback), options.capture)
     if options.capture:
         traffic.store.create()

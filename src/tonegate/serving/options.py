@@ -15,7 +15,7 @@ class Capture:
 
 
 @dataclass(frozen=True)
-class Options:
+class ServerOptions:
     attributes: Sequence[str] = ()
     policies: Sequence[str] = ()
     api_key: str | None = None

@@ -21,12 +21,12 @@ from tonegate.serving import limits
 from tonegate.serving.access import is_loopback
 from tonegate.serving.app import create_app
 from tonegate.serving.connections import WatchedProtocol, watched
-from tonegate.serving.options import Options
+from tonegate.serving.options import ServerOptions
 
 _BACKLOG = 2048
 
 
-def serve(models: Sequence[str], host: str, port: int, options: Options) -> None:
+def serve(models: Sequence[str], host: str, port: int, options: ServerOptions) -> None:
     """Ends the process, once it is told to stop."""
     api_key = options.api_key
     if api_key is None and not is_loopback(host):

@@ -11,7 +11,7 @@ from tonegate.common.workspace import TaskPaths
 from tonegate.feedback.store import IN_WORKSPACE, Decision, FeedbackStore, text_id
 from tonegate.pipeline.prepare.rows import read_rows
 from tonegate.serving.app import create_app
-from tonegate.serving.options import Options
+from tonegate.serving.options import ServerOptions
 
 
 @pytest.fixture
@@ -58,7 +58,7 @@ def test_an_undo_reaches_the_run_but_a_lost_table_loses_nothing(ingest):
 
 
 def test_decisions_are_pulled_from_another_machines_server(ingest, toxicity_bundle, tmp_path):
-    options = Options(api_key="key", feedback=tmp_path / "elsewhere.sqlite")
+    options = ServerOptions(api_key="key", feedback=tmp_path / "elsewhere.sqlite")
     with running(create_app([f"toy={toxicity_bundle}"], options)) as url:
 
         def pull(key="key"):

@@ -15,7 +15,7 @@ from support.training import FILLER, run_task, toy_task
 from tonegate.common.workspace import STAGES
 from tonegate.serving import traffic
 from tonegate.serving.app import create_app
-from tonegate.serving.options import Capture, Options
+from tonegate.serving.options import Capture, ServerOptions
 
 MODEL = "/v1/models/toy"
 INSULT = "moron"
@@ -38,7 +38,7 @@ def server(retrain, monkeypatch):
     retrain()
     # A review band over every score makes each comment uncertain.
     Path("policy.yaml").write_text("thresholds: {toxic: {block: never, review: 0}}")
-    options = Options(policies=["policy.yaml"], capture=Capture(random_share=0.2))
+    options = ServerOptions(policies=["policy.yaml"], capture=Capture(random_share=0.2))
     monkeypatch.setattr(traffic, "default_rng", lambda: np.random.default_rng(0))
     with (
         running(create_app(["models:/toy@champion"], options)) as url,

@@ -43,7 +43,7 @@ def render_card(bundle: Path, report: Path) -> str:
         details=details,
         tables=tables,
         sections={
-            "Data": tables.Table(["Source", "Role", "Rows", "Labelled by", "Terms"], sources),
+            "Data": tables.TextTable(["Source", "Role", "Rows", "Labelled by", "Terms"], sources),
             "Scores": tables.overall(details["headline"]),
             "Scores by label": tables.by_label(details["headline"]),
             "Scores by source": tables.by_source(details),
@@ -62,7 +62,7 @@ def render_card(bundle: Path, report: Path) -> str:
     )
 
 
-def _languages(manifest: Manifest) -> tables.Table:
+def _languages(manifest: Manifest) -> tables.TextTable:
     rows = [
         [
             name,
@@ -71,7 +71,7 @@ def _languages(manifest: Manifest) -> tables.Table:
         ]
         for name, areas in manifest.lineage.get("language_scores", {}).items()
     ]
-    return tables.Table(["Language", "Earned", "ROC-AUC"], rows)
+    return tables.TextTable(["Language", "Earned", "ROC-AUC"], rows)
 
 
 def _as_plain_text(value: object) -> str:

@@ -28,7 +28,7 @@ class _Message(BaseModel):
         return {key: value for key, value in fields.items() if value is not None}
 
 
-class Comment(_Message):
+class CommentField(_Message):
     text: str = ""
     type: Literal["TEXT_TYPE_UNSPECIFIED", "PLAIN_TEXT", "HTML"] = "PLAIN_TEXT"
 
@@ -47,7 +47,7 @@ class _AttributeScores(_Message):
 
 
 class _Request(_Message):
-    comment: Comment = Comment()
+    comment: CommentField = CommentField()
     # Google takes a lone value where a list is due, and clients rely on it.
     languages: list[str] | str = []
     client_token: str = ""
