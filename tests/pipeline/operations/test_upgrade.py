@@ -62,11 +62,6 @@ def test_after_the_upgrade_it_retrains_against_its_old_champion(workspace):
     decision = workspace.decision()
     assert (decision["version"], decision["compared_with"]) == (3, 2)
     assert decision["comparison"]["mean_roc_auc"]["champion"] > 0.95
-    sources = tonegate.load("models:/toy/3").manifest.lineage["sources"]
-    assert {name: source["rows"] for name, source in sources.items()} == {
-        "toy": 600,
-        "corrections": 40,
-        "crawls": 15,
-    }
+    assert decision["lineage"]["Rows read"] == "crawls (15), toy (600), corrections (40)"
     assert len(before) == 2 and users_files() == before
     check_scores("models:/toy/1")
