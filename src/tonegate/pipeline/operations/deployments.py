@@ -1,6 +1,7 @@
 """Keeps Prefect's deployments in step with the tasks of `params.yaml`, and serves them."""
 
 from typing import Any, cast
+from uuid import UUID
 
 from prefect import Flow, get_client, serve
 from prefect.client.schemas.responses import DeploymentResponse
@@ -33,7 +34,7 @@ def serve_tasks(flow: Flow[..., Any]) -> None:
                 client.delete_deployment(old.id)
                 print(f"Removed the deployment of {old.name}, which is no longer a task")
         for task, deployment in zip(tasks.values(), deployments, strict=True):
-            applied = client.read_deployment(deployment.apply())
+            applied = client.read_deployment(cast(UUID, deployment.apply()))
             print(f"Retraining {task.name} {_when(task.schedule, applied)}")
     print("Ctrl-C stops them all.")
     # One run at a time. A limit that the server kept would stay taken after a crash.
