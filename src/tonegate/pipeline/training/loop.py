@@ -41,8 +41,8 @@ class Trainer(Fitter):
         self.trainable = {n: p for n, p in network.named_parameters() if p.requires_grad}
         self.optimiser = _optimiser(network, task.train)
         steps = math.ceil(len(loader.training) / task.train.batch_size)
-        self.epochs = max(task.train.epochs, math.ceil(task.train.min_steps / steps))
-        self.patience = math.ceil(task.train.patience * self.epochs / task.train.epochs)
+        self.fewest_epochs = max(1, math.ceil(task.train.min_steps / steps))
+        self.epochs, self.patience = max(task.train.epochs, self.fewest_epochs), task.train.patience
 
     def fit(self, checkpoint: Path) -> dict[str, Any]:
         """Leaves the network at its best epoch, and returns the history."""
@@ -68,7 +68,9 @@ class Trainer(Fitter):
             epochs.append({"epoch": epoch, "loss": loss, **self._validate()})
             print(", ".join(f"{name} {value:.5g}" for name, value in epochs[-1].items()))
             state.update(step=0, loss=0.0)
-            if epochs[-1]["validation_auc"] >= max(past["validation_auc"] for past in epochs):
+            # A few validation rows could prefer a network that has hardly begun.
+            rivals = epochs[self.fewest_epochs - 1 :]
+            if all(epochs[-1]["validation_auc"] >= past["validation_auc"] for past in rivals):
                 state["best_epoch"] = epoch
                 state["best"] = {name: own.detach().clone() for name, own in self.trainable.items()}
         self._restore(state["best"])
