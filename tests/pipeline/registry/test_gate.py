@@ -148,7 +148,7 @@ def test_a_rare_word_that_new_rows_tie_to_a_label_is_judged_on_its_own():
 
 
 def test_small_losses_cannot_add_up():
-    rows = [*usual_rows(), rows_with("oaf", 3, 0), rows_with("elf", 3, 0), rows_with("imp", 3, 0)]
+    rows = [*usual_rows(), rows_with("oaf", 5, 0), rows_with("elf", 5, 0)]
     release(1, rows=rows)
     assert release(2, also_flagging("oaf"), rows)["decision"] == "champion"
     slid = release(3, also_flagging("oaf", "elf"), rows)
@@ -175,7 +175,7 @@ def test_a_language_or_a_test_only_source_is_judged_on_its_own(columns, name):
 def test_too_few_rows_to_rule_out_a_large_loss_hold_a_model_back():
     rows = [comments(16), comments(24, 1000, part="train"), rows_with("oaf", 1, 1)]
     release(1, also_flagging("oaf"), rows)
-    assert "gate.worst_loss is 0.04" in reasons(release(2, rows=rows))
+    assert "gate.worst_loss is 0.02" in reasons(release(2, rows=rows))
 
 
 def test_rows_that_the_champion_was_fitted_on_are_left_out():

@@ -144,13 +144,14 @@ class Contest:
         for (label, measure), change in sorted(changes.items(), key=lambda own: own[0][0] != MEAN):
             if measure != "roc_auc" and not self._keeps_its_target(label):
                 continue
-            margin = gate.label_margin if measure == "roc_auc" else gate.decision_margin
-            margin, tests = (mean_margin, 1) if label == MEAN else (margin, len(changes) - 1)
-            high = change.interval(gate.confidence, tests * max(groups, 1))["high"]
-            loss = change.champion - change.candidate
-            # Rows unlike the training rows swing more between honest models, so there the whole
-            # interval must lie beyond the margin.
-            if -high > max(margin, mean_margin) if groups else (loss > margin and high < 0):
+            high = change.interval(gate.confidence, len(changes) * max(groups, 1))["high"]
+            if label == MEAN and not groups:
+                has_fallen = high < 0 and change.champion - change.candidate > mean_margin
+            else:
+                # One label or group swings more between honest models than the mean of all rows.
+                margin = gate.label_margin if measure == "roc_auc" else gate.decision_margin
+                has_fallen = high < -(max(margin, mean_margin) if groups else margin)
+            if has_fallen:
                 name = f"{_MEASURES[measure]} for {label}" if label != MEAN else "mean ROC-AUC"
                 yield f"{name} fell from {change.champion:.3f} to {change.candidate:.3f}"
 

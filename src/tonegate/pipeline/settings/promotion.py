@@ -11,9 +11,9 @@ class PromotionGate(Section):
     label_margin: NonNegativeFloat = 0.01
     group_margin: NonNegativeFloat = 0.02
     # The same for a label's precision and recall.
-    decision_margin: NonNegativeFloat = 0.05
+    decision_margin: NonNegativeFloat = 0.03
     # The test rows must be enough to rule out this loss of mean ROC-AUC.
-    worst_loss: NonNegativeFloat = 0.04
+    worst_loss: NonNegativeFloat = 0.02
     min_positives: PositiveInt = 20
     confidence: Share = 0.95
     # How many former champions keep their files, and how many other versions. None keeps all.
