@@ -90,7 +90,7 @@ class Pair:
             measures[label] = Ranking(truth, scores), Confusion(truth, flags)
 
         def measure(weights: Array) -> dict[tuple[str, str], float]:
-            found = {}
+            found: dict[tuple[str, str], float] = {}
             for label, (ranking, confusion) in measures.items():
                 own = ranking(weights) | confusion(weights)
                 found |= {(label, name): own[name] for name in ("roc_auc", "precision", "recall")}

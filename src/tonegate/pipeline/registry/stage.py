@@ -91,7 +91,7 @@ def _add_version(
     if len(candidate.differences):
         write_table(differences_path(task.name), candidate.differences)
     candidate.publish(summary)
-    return candidate.differences.head(SHOWN_ROWS).to_dict("records")
+    return list(candidate.differences.head(SHOWN_ROWS).to_dict("records"))
 
 
 def _run_of_deleted_version(store: Store, name: str, digest: str) -> Run | None:
