@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import httpx
 import pandas as pd
 import pytest
 from support.training import run_task, toy_rows, toy_task
@@ -11,8 +12,10 @@ from tonegate.common.workspace import STAGES, TaskPaths
 from tonegate.feedback.store import Decision, FeedbackStore
 from tonegate.pipeline.feedback.traces import UnwantedComment
 from tonegate.pipeline.operations.dvc_command import run_dvc
+from tonegate.pipeline.operations.servers import prefect_api
 from tonegate.pipeline.operations.summary import _table
 from tonegate.pipeline.prepare.rows import read_ledger
+from tonegate.pipeline.settings.task import load_params
 from tonegate.tables.spreadsheet import write_table
 
 # A test row that is harmless but labelled toxic, so the report quotes it, cut short.
@@ -89,6 +92,17 @@ def test_a_short_comment_is_blanked_only_where_it_stands_alone(content, expected
     assert UnwantedComment("rows").blanked(content) == expected
 
 
-def test_a_comment_is_blanked_as_a_summary_quotes_it():
-    row = _table(["text", "score"], [[SECRET, "0.9"]]).splitlines()[-1]
-    assert UnwantedComment(SECRET).blanked(row) == r"| [forgotten] | 0\.9 |"
+def test_prefects_summaries_are_blanked(encoder):
+    run_task(toy_task(encoder), stages=[])
+    summary = {
+        "key": "summary",
+        "type": "markdown",
+        "data": _table(["text"], [[SECRET], ["stays"]]),
+    }
+    with prefect_api(load_params()) as url, httpx.Client(base_url=url, trust_env=False) as prefect:
+        for _ in range(2):
+            prefect.post("artifacts/", json=summary).raise_for_status()
+    assert files_with_the_mark()
+    assert forget(SECRET).count("Prefect's summary") == 2
+    assert files_with_the_mark() == set()
+    assert b"| [forgotten] |\\n| stays |" in Path(".tonegate/prefect/prefect.db").read_bytes()

@@ -56,8 +56,10 @@ def blank_in_prefect(comment: UnwantedComment, params: Params) -> Iterator[str]:
         except httpx.HTTPError as error:
             raise TonegateError(f"Prefect's server failed ({error}). Run this again.") from error
     if files:
-        # SQLite keeps what was overwritten, in free pages and in its log.
         with closing(sqlite3.connect(_PREFECT_DATABASE, timeout=60)) as database:
+            # Prefect's event feed holds copies of summaries, and its API cannot delete an event.
+            database.execute("DELETE FROM events WHERE event LIKE 'prefect.artifact%'")
+            # SQLite keeps what was overwritten, in free pages and in its log.
             database.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")
 
 
