@@ -14,7 +14,7 @@ from tonegate.pipeline.networks.blueprint import Network
 # In a smaller layer, rounding the input costs about what the integers save.
 _SMALLEST_LAYER = 100_000
 # How much of the inputs' unevenness moves into the weights (SmoothQuant, Xiao et al. 2023).
-_SMOOTHING = 0.6
+_SMOOTHING = 0.7
 _FUSED = "tonegate_fused"
 
 
