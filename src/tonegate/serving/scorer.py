@@ -67,7 +67,7 @@ def _seconds_to_score(classifier: Classifier) -> float:
 
 
 def _size_class(work: int) -> int:
-    return bisect(limits.QUEUES, work, key=lambda queue: queue.characters)
+    return bisect([queue.characters for queue in limits.QUEUES], work)
 
 
 def _work(texts: Sequence[str]) -> int:

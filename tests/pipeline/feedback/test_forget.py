@@ -1,3 +1,4 @@
+import html
 import json
 from pathlib import Path
 
@@ -5,14 +6,17 @@ import httpx
 import pandas as pd
 import pytest
 from support.training import run_task, toy_rows, toy_task
+from support.workspaces import free_ports
 from typer.testing import CliRunner
 
 from tonegate.cli import app
 from tonegate.common.workspace import STAGES, TaskPaths
 from tonegate.feedback.store import Decision, FeedbackStore
+from tonegate.loading.store import connect
+from tonegate.loading.versions import DIGEST
 from tonegate.pipeline.feedback.traces import UnwantedComment
 from tonegate.pipeline.operations.dvc_command import run_dvc
-from tonegate.pipeline.operations.servers import prefect_api
+from tonegate.pipeline.operations.servers import prefect_api, start_mlflow
 from tonegate.pipeline.operations.summary import _table
 from tonegate.pipeline.prepare.rows import read_ledger
 from tonegate.pipeline.settings.task import load_params
@@ -106,3 +110,19 @@ def test_prefects_summaries_are_blanked(encoder):
     assert forget(SECRET).count("Prefect's summary") == 2
     assert files_with_the_mark() == set()
     assert b"| [forgotten] |\\n| stays |" in Path(".tonegate/prefect/prefect.db").read_bytes()
+
+
+def test_reports_on_an_mlflow_server_are_blanked(encoder, tmp_path, monkeypatch):
+    run_task(toy_task(encoder), stages=[], mlflow={"port": free_ports(1)[0]})
+    with start_mlflow(load_params(), "127.0.0.1", {}) as server:
+        server.wait_until_ready()
+        client = connect(server.url)
+        experiment = client.create_experiment("toy", (tmp_path / "bucket").as_uri())
+        run = client.create_run(experiment, tags={DIGEST: "1"}).info.run_id
+        for name in ("report/report.html", "model/bundle/tokenizer.json"):
+            client.log_text(run, f"<td>{html.escape(SECRET)}</td>", name)
+        client.delete_run(run)
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", server.url)
+        assert f"report/report.html of MLflow's run {run}" in forget(SECRET)
+    holding = [p.name for p in (tmp_path / "bucket").rglob("*.*") if MARK in p.read_text("utf-8")]
+    assert holding == ["tokenizer.json"]

@@ -140,8 +140,8 @@ def _columns(path: Path, head: bytes) -> Iterator["pd.Series[str]"]:
     if head.startswith(_PARQUET):
         with path.open("rb") as raw, pq.ParquetFile(raw) as file:
             texts = [field.name for field in file.schema_arrow if "string" in str(field.type)]
-            frames = (batch.to_pandas() for batch in file.iter_batches(columns=texts))
-            yield from (cells for frame in frames for _, cells in as_text(frame).items())
+            for batch in file.iter_batches(columns=texts):
+                yield from (cells for _, cells in as_text(batch.to_pandas()).items())
     elif path.suffix.lower() in WORKBOOKS:
         with open_workbook(path) as workbook:
             rows = [row for name in workbook.sheet_names for row in sheet_cells(workbook, name)]
