@@ -23,7 +23,7 @@ from tonegate.pipeline.prepare.rows import read_rows
 from tonegate.runtime.bundle import file_checksum
 
 DECISIONS = 8000
-STAGES = ["ingest", "clean", "split", "vectors", "features", "smote", "train"]
+STAGES = ["ingest", "clean", "split", "vectors", "features", "smote", "train", "export", "decide"]
 
 
 def main(base, decisions):

@@ -60,6 +60,10 @@ def headline_rows(test_rows: pd.DataFrame) -> pd.DataFrame:
 
 def one_a_group(scored: pd.DataFrame, labels: Sequence[str]) -> pd.DataFrame:
     """The best-labelled row of each near-duplicate group, of those with a label and a score."""
+    if "text_id" in scored and scored["text_id"].duplicated().any():
+        # One comment in two sources has the labels of both.
+        given = scored.filter(regex="^label_")
+        scored = scored.fillna(given.groupby(scored["text_id"]).transform("first"))
     unknown = np.isnan(label_matrix(scored, labels)).sum(axis=1)
     usable = (unknown < len(labels)) & ~np.isnan(score_matrix(scored, labels)[:, 0])
     return scored[usable].iloc[unknown[usable].argsort(kind="stable")].drop_duplicates("key")

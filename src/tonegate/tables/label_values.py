@@ -77,7 +77,9 @@ def _tick(cell: str, kind: Kind) -> float:
     """Yes, no, a blank, or a share of raters such as 0.67, 0,67 or 67%."""
     if (key := _key(cell)) in _TICKS:
         return _TICKS[key]
-    share = re.fullmatch(r"(0?[.,]\d+(?:e-\d+)?)|(100|\d\d?(?:[.,]\d+)?) ?%", cell.strip())
+    share = re.fullmatch(
+        r"(0?[.,]\d+|\d(?:[.,]\d+)?[eE]-0*[1-9]\d*)|(100|\d\d?(?:[.,]\d+)?) ?%", cell.strip()
+    )
     if not share or kind == "multi_class":
         return BAD
     return float((share[1] or share[2]).replace(",", ".")) / (100 if share[2] else 1)

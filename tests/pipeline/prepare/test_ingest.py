@@ -91,7 +91,10 @@ def test_real_data_and_the_sample_never_mix():
     write("data/sample/b.csv", TABLE)
     assert task_files(task)[0]
     real = write("data/raw/a.csv.gz", gzip.compress(TABLE.encode()))
-    assert task_files(task) == (False, {"main": [real], "extra": [], "corrections": []})
+    assert task_files(task) == (
+        False,
+        {"main": [real], "extra": [], "corrections": [], "reference": []},
+    )
 
 
 def test_a_path_of_ones_own_is_real_even_when_it_is_missing():

@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from support.encoders import tiny_bert
+from support.encoders import tiny_bert, tiny_unigram_bert
 from support.training import TO_BUNDLE, run_task, toy_rows, toy_task
 from transformers import BertForSequenceClassification
 
 from tonegate.common.workspace import SETTINGS, TaskPaths
+from tonegate.evaluation.scores import one_a_group
 from tonegate.pipeline.features import teachers
 from tonegate.pipeline.features.augment import altered_copies
 from tonegate.pipeline.features.cells import Cells, merge_cells, source_offsets
@@ -16,7 +17,7 @@ from tonegate.pipeline.features.snapshot import Snapshot
 from tonegate.pipeline.networks.blueprint import Blueprint, build_network, load_weights
 from tonegate.pipeline.prepare.rows import read_ledger, read_rows
 from tonegate.pipeline.settings.task import Augment
-from tonegate.runtime.bundle import read_manifest
+from tonegate.runtime.bundle import read_manifest, read_windower
 from tonegate.runtime.errors import TonegateError
 
 NAN = np.nan
@@ -89,6 +90,40 @@ def test_assumed_labels_fill_only_rows_with_no_mark(encoder):
     np.testing.assert_array_equal(threats, [NAN, 0])
 
 
+def test_nothing_is_measured_against_an_assumed_label(encoder):
+    sources = {"toy": TOY["toy"] | {"labels": ["toxic"], "assume": {"threat": 0}}}
+    run_task(toy_task(encoder, sources=sources), stages=TO_BUNDLE[:3])
+    known = read_rows(TaskPaths("toy").split).groupby("part")["label_threat"].count()
+    assert known["test"] == 0 < known["train"]
+
+
+def test_a_teacher_does_not_outweigh_the_rows_that_it_skips(encoder, tmp_path):
+    teacher = {"hub": fixed_teacher(tmp_path / "teacher", {"fine": 0.0, "toxic": 0.0})}
+    sources = TOY | source("one", "text,toxic,threat\nan edit,1,1e-05\n")
+    task = toy_task(encoder, sources=sources, teacher=teacher, train={"teacher_weight": 1})
+    values, weights = last_example(task)
+    assert values == pytest.approx([0.505, 1e-5]) and weights == [1, 1]
+
+
+def test_a_test_text_in_two_sources_is_judged_on_the_labels_of_both():
+    rows = pd.DataFrame({"label_a": [1, NAN], "label_b": [NAN, 0], "score_a": 0.5, "score_b": 0.5})
+    counted = one_a_group(rows.assign(key=1, text_id=2), ["a", "b"])
+    assert counted[["label_a", "label_b"]].to_numpy().tolist() == [[1, 0]]
+
+
+def test_a_pruned_base_gives_its_own_frozen_features(tmp_path):
+    options, quick = {"fine_tune": 1}, {"epochs": 1, "min_steps": 0}
+    task = toy_task(tiny_unigram_bert(tmp_path / "bert"), "plain_encoder", options, quick)
+    base = run_task(task | {"vectors": {"vocabulary": 40}}, "base")
+    assert read_manifest(base).network["vocabulary"] == 40
+    windower = read_windower(base)
+    pieces = map(windower.tokenizer.id_to_token, windower.cut(["the idiot, a moron"]).tokens)
+    assert "".join(pieces).split("▁")[1:3] == ["the", "idiot<unk>"]
+    run_task(task | {"base": str(base)}, stages=TO_FEATURES)
+    first, second = (Snapshot.load(TaskPaths(name).features).frozen for name in ("base", "toy"))
+    np.testing.assert_allclose(first, second, atol=0.05)
+
+
 def test_teachers_give_only_their_labels_by_their_own_kind_of_output(encoder, tmp_path):
     softmax = fixed_teacher(tmp_path / "softmax", {"fine": 2.0, "toxic": 2.0})
     sigmoid = fixed_teacher(
@@ -145,10 +180,11 @@ def test_named_sources_calibrate_and_languages_are_earned(encoder):
     flipped = toy_rows(150, seed=7).eval("toxic = 1 - toxic")
     sources = TOY | source("nl", rows.to_csv(), role="test", language="nl")
     sources |= source("pl", flipped.to_csv(), role="test", language="pl")
-    few = "text,toxic,threat\nan idiot,1,0\ni will kill,1,1\nan edit,0,0\n"
-    sources |= source("few", few, role="validation")
+    few = "text,toxic\nan idiot,1\ni will kill,1\nan edit,0\n"
+    sources |= source("few", few, role="validation", labels=["toxic"])
     manifest = read_manifest(run_task(toy_task(encoder, sources=sources, calibrate_on=["few"])))
     assert manifest.operating_points["toxic"]["positives"] == 2
+    assert manifest.operating_points["threat"]["positives"] > 2
     assert (
         manifest.languages == ["en", "nl"] and manifest.lineage["language_scores"]["pl"]["pl"] < 0.3
     )
@@ -183,7 +219,8 @@ def test_a_checkpoint_without_its_tokenizer_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("settings", "key"),
     [
-        ({"network": "tfidf_logistic", "base": "toxicity"}, "base"),
+        ({"network": "tfidf_logistic", "teacher": {"model": "danmaku"}}, "teacher"),
+        ({"base": "danmaku"}, "encoder"),
         ({"train": {"teacher_weight": 0.9}}, "train.teacher_weight"),
         ({"vectors": {"glove_file": "glove.txt"}}, "vectors.glove_file"),
         ({"kind": "multi_class", "augment": {"bury": 0.5}}, "augment.bury"),

@@ -194,7 +194,7 @@ def test_a_task_starts_from_an_int8_bundle(encoder, monkeypatch):
         "base": str(base),
         "train": QUICK | dict.fromkeys(RATES, 1e-9),
     }
-    classifier = tonegate.load(run_task(toy_task("no encoder needed", **settings)))
+    classifier = tonegate.load(run_task(toy_task(encoder, **settings)))
     assert classifier.predict(PROBES) == [
         [],
         ["removed", "toxic"],

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tonegate.common.workspace import TaskPaths
+from tonegate.evaluation.metrics import Array
 from tonegate.evaluation.thresholds import choose_decisions
 from tonegate.loading import locate
 from tonegate.pipeline.evaluation.calibration import calibrate
@@ -18,20 +19,14 @@ from tonegate.pipeline.prepare.rows import read_fitted, read_ledger, read_rows
 from tonegate.pipeline.settings.task import LINEAGE_SETTINGS, Params, Task
 from tonegate.runtime.bundle import Manifest, read_manifest, write_manifest
 from tonegate.runtime.classifier import Classifier, probabilities
-from tonegate.runtime.errors import TonegateError
 from tonegate.tables.labelled import label_matrix
 
 
 def decide(task: Task, params: Params) -> None:
     paths = TaskPaths(task.name)
-    exported, rows = Classifier(paths.exported), read_fitted(paths.fitted, "validation")
-    if task.calibrate_on:
-        rows = rows[rows["source"].isin(task.calibrate_on)]
-    if rows.empty:
-        raise TonegateError(
-            f"Task {task.name}: the sources in calibrate_on have no validation rows."
-        )
-    logits, truth = exported.logits(rows["text"].tolist()), label_matrix(rows, task.outputs)
+    exported = Classifier(paths.exported)
+    texts, truth = _calibration_rows(task)
+    logits = exported.logits(texts)
     scales, biases = calibrate(logits, truth, task.kind)
     scores = probabilities((logits * scales + biases).astype(np.float32), task.kind)
     decisions = choose_decisions(scores, truth, task.labels, task.kind, task.decisions)
@@ -48,6 +43,16 @@ def decide(task: Task, params: Params) -> None:
     for name in manifest.checksums:
         shutil.copyfile(paths.exported / name, paths.bundle / name)
     write_manifest(paths.bundle, manifest)
+
+
+def _calibration_rows(task: Task) -> tuple[list[str], Array]:
+    """Texts, and their labels. A label that `calibrate_on`'s sources lack takes all sources."""
+    rows = read_fitted(TaskPaths(task.name).fitted, "validation")
+    truth = label_matrix(rows, task.outputs)
+    is_named = rows["source"].isin(task.calibrate_on).to_numpy()
+    truth[np.ix_(~is_named, ~np.isnan(truth[is_named]).all(axis=0))] = np.nan
+    is_used = ~np.isnan(truth).all(axis=1)
+    return rows["text"][is_used].tolist(), truth[is_used]
 
 
 def _languages(task: Task, classifier: Classifier, base: Manifest | None) -> dict[str, Any]:

@@ -28,6 +28,8 @@ class Cells:
     weight: float
     # (labels,), added to the logits of these cells in training only. See `source_offsets`.
     offsets: Matrix | float = 0.0
+    # However far it outweighs the others in a value, it gives the cell no more weight than this.
+    limit: float = np.inf
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ def merge_cells(given: Iterable[Cells], examples: int, labels: int) -> Targets:
         np.add.at(values, cells.examples, weights * np.nan_to_num(cells.values))
         np.add.at(offsets, cells.examples, weights * cells.offsets)
         np.add.at(total, cells.examples, weights)
-        np.maximum.at(largest, cells.examples, weights)
+        np.maximum.at(largest, cells.examples, weights.clip(max=cells.limit))
     total[total == 0] = np.nan
     return Targets(values / total, largest, np.nan_to_num(offsets / total))
 

@@ -96,7 +96,8 @@ def _teacher_cells(
         examples = own["example"].unique()
         values = teacher_values([texts[i] for i in examples], teacher, task, params)
         values[is_firm[examples]] = np.nan
-        yield Cells(examples, values, teacher_weight(teacher, task))
+        # Taught rows must not outweigh the rows that it skips, such as corrections.
+        yield Cells(examples, values, teacher_weight(teacher, task), limit=1)
 
 
 def _write_frozen(

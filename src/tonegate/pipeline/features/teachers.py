@@ -75,7 +75,7 @@ def _open(teacher: Teacher, params: Params) -> _Model:
         folder = locate(teacher.model)[0] if teacher.model else TaskPaths(teacher.name).bundle
         manifest = read_manifest(folder)
         code = ["pipeline/features/bundle_*.py", "pipeline/networks/*.py", "runtime/graph.py"]
-        code += ["runtime/normalise.py", "runtime/windows.py"]
+        code += ["runtime/classifier.py", "runtime/normalise.py", "runtime/windows.py"]
         # Not the digest, which also covers thresholds and credits.
         recipe: list[object] = [manifest.checksums, manifest.scales, manifest.biases, precision()]
         cache = FeatureCache(params.cache, recipe, code)

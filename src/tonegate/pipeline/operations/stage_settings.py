@@ -20,7 +20,7 @@ from tonegate.pipeline.prepare.formats import source_format
 from tonegate.pipeline.prepare.locate import student_files, task_files
 from tonegate.pipeline.registry.experiments import note_origin, settings_digest
 from tonegate.pipeline.settings.idle import refuse_idle_settings
-from tonegate.pipeline.settings.task import LINEAGE_SETTINGS, Params, Task
+from tonegate.pipeline.settings.task import LINEAGE_SETTINGS, REFERENCE, Params, Task
 from tonegate.pipeline.settings.teaching import Source
 from tonegate.runtime.bundle import file_checksum, read_manifest
 from tonegate.runtime.errors import TonegateError
@@ -39,10 +39,11 @@ def write_settings(params: Params) -> None:
     require_pulled_labels()
     for name, declared in params.tasks.items():
         try:
-            refuse_idle_settings(declared)
+            task = _completed(declared)
+            refuse_idle_settings(declared, task)
             collect_feedback(declared, params)
             TaskPaths(name).awaited.mkdir(parents=True, exist_ok=True)
-            task = _with_students(_completed(declared), params)
+            task = _with_students(task, params)
             note_origin(settings_digest(task))
             files = {_SNAPSHOT: task.model_dump(mode="json"), **settings_by_stage(task)}
         except TonegateError as error:
@@ -114,7 +115,7 @@ def settings_by_stage(task: Task) -> dict[str, dict[str, Any]]:
         "smote": labels | pick("smote") | {"seed": task.train.seed},
         "train": labels | pick("network", "architecture", "train") | encoder,
         "export": labels | pick("language", "export") | storage,
-        "decide": pick("decisions", "calibrate_on", *LINEAGE_SETTINGS)
+        "decide": pick("decisions", "calibrate_on", "teacher", *LINEAGE_SETTINGS)
         | teaching
         | storage
         | encoder,
@@ -129,10 +130,13 @@ def _with_students(task: Task, params: Params) -> Task:
         for student in params.tasks.values():
             if name in (own.task for own in student.teachers) and student.name not in taught:
                 taught.append(student.name)
-                reference = Source(path=f"./{TaskPaths(student.name).reference.as_posix()}/**/*")
-                sources += [*student.sources.values(), reference]
+                sources += student.sources.values()
+                if REFERENCE not in student.sources:
+                    files = task_files(student)[1][REFERENCE]
+                    sources += [Source(path=f"./{path.as_posix()}") for path in files]
     holding = (own for own in sources if own.role not in ("train", "unlabelled") or own.hold_out)
-    unshared = [own for own in holding if own not in task.sources.values()]
+    # A source that it has too is split alike, unless `train_on` drops its validation rows.
+    unshared = [own for own in holding if task.split.train_on or own not in task.sources.values()]
     return task.model_copy(update={"student_sources": unshared})
 
 

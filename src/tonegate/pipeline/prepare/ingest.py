@@ -94,8 +94,8 @@ def read_source_file(path: Path, source: Source, task: Task, partial: bool) -> p
                 rows.loc[is_bad, FAULT] = bad_cells(table[is_bad], source, task, partial)
         is_unmarked = ~(rows[names] >= 0.5).any(axis=1)
         for label, value in source.assume.items():
-            column = f"label_{label}"
-            rows.loc[is_unmarked & rows[column].isna(), column] = np.float32(value)
+            rows[f"assumed_{label}"] = is_unmarked & rows[f"label_{label}"].isna()
+            rows.loc[rows[f"assumed_{label}"], f"label_{label}"] = np.float32(value)
         rows["language"] = source.language or task.language
         if source.language_column:
             cells = table[require_column(table.columns, source.language_column)].str.strip()

@@ -6,6 +6,7 @@
 | file, row | Where the row was read, as a spreadsheet numbers it |
 | text, language | The raw text, and its language |
 | label_<name> | From 0 to 1, or NaN where unknown |
+| assumed_<name> | Until split: true where that label comes from the source's `assume` |
 | slice_<column> | Values by which the report breaks down scores |
 | key, text_id | From clean on: the near-duplicate key, and the id of the normalised text |
 | part | From split on: train, validation or test |

@@ -51,6 +51,11 @@ def split_rows(
     if task.split.train_on:
         chosen = rows["source"].isin(task.split.train_on) | (rows["role"] == "correction")
         rows = drop(rows, ~chosen & (rows["part"] != "test"), "not in split.train_on", ledger)
+    for label in task.labels:
+        if f"assumed_{label}" in rows:
+            # An assumption may teach and calibrate, but nothing is measured against it.
+            is_assumed = rows.pop(f"assumed_{label}").eq(True) & (rows["part"] == "test")
+            rows.loc[is_assumed, f"label_{label}"] = np.nan
     is_held_out = rows["part"] != "train"
     rows.loc[is_held_out, labels] = by_majority(rows.loc[is_held_out, labels])
     rows = _apply_corrections(rows, task.outputs, ledger)

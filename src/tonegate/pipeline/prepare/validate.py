@@ -118,7 +118,10 @@ def _label_expectations(task: Task) -> Iterator[Any]:
         )
         advice = f"No row says that '{label}' does not apply. A blank is unknown: write 0 or none."
         yield gxe.ExpectColumnMinToBeBetween(
-            column=column, max_value=0, meta=_rule("rows without the label", advice)
+            column=column,
+            max_value=0.5,
+            strict_max=True,
+            meta=_rule("rows without the label", advice),
         )
 
 

@@ -1,15 +1,27 @@
 """Refuses a setting that can have no effect on its task, since its writer expects one."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from tonegate.common.settings import Section
 from tonegate.pipeline.settings.task import Task
 from tonegate.runtime.errors import TonegateError
 
 
-def refuse_idle_settings(task: Task) -> None:
-    for key, reason in _idle_settings(task):
+def refuse_idle_settings(task: Task, completed: Task) -> None:
+    """`completed` is the task with what it inherits from its base."""
+    for key, reason in chain(_idle_settings(task), _overruled(task, completed)):
         raise TonegateError(f"Task {task.name}: {key} has no effect, since {reason}. Remove it.")
+
+
+def _overruled(task: Task, completed: Task) -> Iterator[tuple[str, str]]:
+    for prefix, own, taken, keys in (
+        ("", task, completed, {"encoder", "language", "window"} & set(_changed(task))),
+        ("architecture.", task.architecture, completed.architecture, _changed(task.architecture)),
+    ):
+        for key in sorted(keys):
+            if getattr(own, key) != getattr(taken, key):
+                yield prefix + key, f"the base has {getattr(taken, key)}"
 
 
 def _idle_settings(task: Task) -> Iterator[tuple[str, str]]:
@@ -34,7 +46,7 @@ def _idle_settings(task: Task) -> Iterator[tuple[str, str]]:
     if task.augment.bury and task.kind == "multi_class":
         yield "augment.bury", "a multi_class task has no rows without a label to bury a text in"
     by_role = {
-        "test": {"repeat", "weight", "max_rows"},
+        "test": {"assume", "repeat", "weight", "max_rows"},
         "validation": {"repeat", "weight", "max_rows"},
         "unlabelled": {"label_column", "label_map", "labels", "columns", "assume", "ignore"},
     }
@@ -42,6 +54,10 @@ def _idle_settings(task: Task) -> Iterator[tuple[str, str]]:
         changed = set(_changed(source))
         for key in sorted(changed & by_role.get(source.role, set())):
             yield f"sources.{name}.{key}", f"the source's role is {source.role}"
+        if "taught" in changed and not task.teachers:
+            yield f"sources.{name}.taught", "the task has no teacher"
+        if "weight" in changed and network.is_classical:
+            yield f"sources.{name}.weight", f"{task.network} is fitted in one call"
         if {"columns", "label_column"} <= changed:
             yield f"sources.{name}.columns", "label_column holds the labels"
         if name in task.calibrate_on and source.role not in ("split", "validation"):

@@ -104,7 +104,7 @@ class Training(Section):
     # Focal loss. Both at zero give plain cross-entropy.
     focal_gamma: NonNegativeFloat = 1.0
     rare_label_weight: Annotated[float, Field(ge=0, le=1)] = 0.25
-    # Distillation: the teacher's share of the loss, and how far both sides' scores are softened.
+    # Distillation: a teacher's share of a target, and how far its scores are softened.
     teacher_weight: Annotated[float, Field(ge=0, le=1)] = 0.5
     temperature: PositiveFloat = 2.0
     token_dropout: Rate = 0.0
