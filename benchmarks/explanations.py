@@ -74,7 +74,7 @@ def gate_rules(words_by_text):
     return rules
 
 
-def main(folder, model="toxicity"):
+def main(folder, model="toxicity-fast"):
     classifier = tonegate.load(model)
     texts, marked = (column[:TUNING_ROWS] for column in read(Path(folder, "tsd_train.csv")))
     tuning = gate_values(classifier, texts)

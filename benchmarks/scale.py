@@ -88,16 +88,16 @@ def imported(step: str) -> Callable[[], None]:
     import torch
 
     from tonegate.pipeline.features.snapshot import Snapshot
-    from tonegate.pipeline.training.batches import Batcher
+    from tonegate.pipeline.training.batches import BatchLoader
     from tonegate.runtime.bundle import read_windower
 
     def load_epoch() -> None:
         paths, size = TaskPaths(TASK), load_params().task(TASK).train.batch_size
         snapshot, windower = Snapshot.load(paths.features), read_windower(paths.vectors)
-        batcher = Batcher(snapshot, windower, torch.device("cpu"))
-        shuffled = batcher.shuffled(size, np.random.default_rng(0))
-        for rows in shuffled + batcher.validation_batches(size):
-            batcher.batch(rows)
+        loader = BatchLoader(snapshot, windower, torch.device("cpu"), max_windows=4)
+        shuffled = loader.shuffled(size, np.random.default_rng(0))
+        for rows in shuffled + loader.validation_batches(size):
+            loader.batch(rows)
 
     return load_epoch
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from tonegate.runtime.classifier import Classifier
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Libraries read these on import, and child processes inherit them.
 for _name, _value in {

@@ -17,6 +17,7 @@ _PASSAGE_UNITS = 48
 _PASSAGE_OVERLAP = 8
 _MOST_PASSAGES = 8
 _MOST_ROUNDS = 6
+_SUSPECTS = 10
 _EQUAL_CAUSE = 0.8
 _SMALLEST_WEIGHT = 0.01
 
@@ -64,11 +65,12 @@ def _causes(
     # Deleting "you" can disarm an insult too, so a word's score on its own also counts.
     alone = np.nan_to_num(score([text[start:end] for start, end in passage]))
     own_scores = dict(zip(passage, alone, strict=True))
+    left = passage
     for _ in range(min(_MOST_ROUNDS, len(passage))):
-        left = [unit for unit in passage if unit not in weights]
         remaining = np.nan_to_num(score([_without(text, passage, [*weights, u]) for u in left]))
         lowers = remaining < current
-        best = int((remaining - lowers * np.array([own_scores[unit] for unit in left])).argmin())
+        alone = np.array([own_scores[unit] for unit in left])
+        best = int((remaining - lowers * alone).argmin())
         drop = current - float(remaining[best])
         if current < threshold and drop < _SMALLEST_WEIGHT:
             break
@@ -80,6 +82,9 @@ def _causes(
                     weights[unit] = own_drop
             break
         current -= drop
+        # Each word tried costs a pass over the passage, so later rounds try only the likely ones.
+        ranked = np.argsort(remaining - alone, kind="stable")
+        left = [left[index] for index in ranked if index != best][:_SUSPECTS]
     return weights
 
 
