@@ -519,8 +519,16 @@ tasks:
     labels: *labels
     sources: *sources
     teacher:
-      - {task: toxicity, weight: 1.5, temperature: 1}
-      - {hub: unitary/toxic-bert, sources: [jigsaw, jigsaw-extra], weight: 0.7, temperature: 1}
+      - task: toxicity
+        weight: 1.5
+        temperature: 1
+        # All but Wikipedia's long comments, which toxic-bert knows better.
+        sources: [written, written-basics, toxigen, olid, civil-comments, conda, convabuse,
+                  hatexplain, paradetox, toxichat, reddit-replies, wiki-identity, bias-templates,
+                  l-hsab, mpold, mlma-ar, mlma-fr, germeval, offendes, japanese, k-mhas, beep,
+                  told-br, russe-detox, vk, offenseval-tr, cold, dynahate, measuring-hate, hatemoji,
+                  stormfront, edos, gahd, ftr, fortuna, goemotions, tatoeba, ntrex, danmaku]
+      - {hub: unitary/toxic-bert, sources: [jigsaw, jigsaw-extra], weight: 1, temperature: 1}
     network: gated_cnn
     encoder: *encoder
     architecture: {table_width: 128, channels: 128, dilations: [1, 2, 4]}
