@@ -164,7 +164,7 @@ def colliding_runs(workspace):
         wait_until(lambda: not (workspace.folder / WRITES["train"]).exists(), 300)
         second = workspace.start(*FLOW)
         next(line for line in second.stdout if "Waiting for another run" in line)
-        poll(lambda: any((workspace.folder / "data/work").glob("*/checkpoints/*.pt")))
+        poll(lambda: "epoch 1," in str(ask(prefect, "logs/filter", sort="TIMESTAMP_DESC")))
         ask(prefect, f"flow_runs/{first}/set_state", state={"type": "CANCELLING"})
         assert final_state(prefect, first)["type"] == "CANCELLED"
         output = second.communicate()[0]
