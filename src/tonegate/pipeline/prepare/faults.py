@@ -84,7 +84,7 @@ def failure(task: Task, faults: list[Fault]) -> TonegateError:
     path = faults_path(task.name)
     table = pd.DataFrame(faults).astype({"row": "Int64"})
     write_table(path, table[["file", "row", "column", "value", "problem"]])
-    return TonegateError(f"{describe(faults)} All are in {path.as_posix()}. The champion stays.")
+    return TonegateError(f"{describe(faults)} All are in {path.as_posix()}.")
 
 
 def describe(faults: list[Fault], named: int = 10) -> str:
