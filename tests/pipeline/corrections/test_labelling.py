@@ -85,6 +85,16 @@ def test_the_sheet_keeps_the_inputs_columns_and_none_is_taken_for_a_label(toxici
     assert rows[["text", "label_toxic"]].to_numpy().tolist() == [["what a day", 0]]
 
 
+def test_an_exported_sheet_that_was_filled_down_is_refused_but_a_list_of_one_kind_is_not():
+    rows = [f"comment {n},neutral,{'positive' if n % 2 else 'neutral'}\n" for n in range(50)]
+    with pytest.raises(TonegateError, match="All 50 rows have the same labels"):
+        tonegate(
+            "label", "import", "mine", write("s.csv", "text,label,predicted\n" + "".join(rows))
+        )
+    own_list = write("t.csv", "text,label,note\n" + "".join(rows))
+    assert "Saved 50 labelled rows" in tonegate("label", "import", "mine", own_list).output
+
+
 def test_a_sheet_with_a_bad_label_is_not_imported():
     with pytest.raises(TonegateError, match="row 3, label is 'postive'"):
         tonegate("label", "import", "mine", write("s.csv", "text,label\na,neutral\nb,postive\n"))

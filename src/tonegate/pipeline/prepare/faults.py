@@ -19,6 +19,7 @@ from tonegate.tables.spreadsheet import write_table
 # Errors reach logs, which must hold no comment. A longer cell could be one.
 _QUOTED_CHARACTERS = 12
 _LIKENESS = 0.7
+_FILLED_DOWN_ROWS = 50
 
 
 class Fault(NamedTuple):
@@ -77,6 +78,17 @@ def unread_label_columns(table: pd.DataFrame, labels: list[str]) -> list[str]:
                 )
             unread += [str(column)] if (faults == "").all() else []
     return unread
+
+
+def refuse_filled_down(table: pd.DataFrame, values: pd.DataFrame) -> None:
+    """`label export` picks rows on both sides of a threshold, so one answer cannot fit them all."""
+    is_exported = "predicted" in table and table["predicted"].nunique() > 1
+    is_uniform = len(values.drop_duplicates()) == 1 and values.notna().any(axis=None)
+    if is_exported and is_uniform and len(values) >= _FILLED_DOWN_ROWS:
+        raise TonegateError(
+            f"All {len(values):,} rows have the same labels, as if one row had been filled down. "
+            "If they are right, delete the column 'predicted'."
+        )
 
 
 def failure(task: Task, faults: list[Fault]) -> TonegateError:

@@ -18,6 +18,7 @@ from tonegate.pipeline.prepare.faults import (
     failure,
     faults_path,
     label_faults,
+    refuse_filled_down,
     unread_label_columns,
 )
 from tonegate.pipeline.prepare.formats import source_format
@@ -92,6 +93,8 @@ def read_source_file(path: Path, source: Source, task: Task, partial: bool) -> p
             rows[names], rows[FAULT] = label_values(table, source, task.labels, task.kind, partial)
             if (is_bad := rows[FAULT] != "").any():
                 rows.loc[is_bad, FAULT] = bad_cells(table[is_bad], source, task, partial)
+            if partial:
+                refuse_filled_down(table, rows[names])
         is_unmarked = ~(rows[names] >= 0.5).any(axis=1)
         for label, value in source.assume.items():
             rows[f"assumed_{label}"] = is_unmarked & rows[f"label_{label}"].isna()
