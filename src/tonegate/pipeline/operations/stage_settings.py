@@ -125,7 +125,8 @@ def settings_by_stage(task: Task) -> dict[str, dict[str, Any]]:
 
 def _with_students(task: Task, params: Params) -> Task:
     """A teacher must not train on what its students, or theirs, hold out."""
-    taught, sources = [task.name], []
+    taught = [task.name]
+    sources: list[Source] = []
     for name in taught:
         for student in params.tasks.values():
             if name in (own.task for own in student.teachers) and student.name not in taught:
