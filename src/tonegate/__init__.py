@@ -24,6 +24,9 @@ for _name, _value in {
     "RAY_USAGE_STATS_ENABLED": "0",
 }.items():
     os.environ.setdefault(_name, _value)
+if os.environ.get("HF_ENDPOINT"):
+    # Xet fetches weights from Hugging Face's own servers, whatever mirror is named.
+    os.environ.setdefault("HF_HUB_DISABLE_XET", "1")
 
 
 def load(model: str | os.PathLike[str], policy: str | os.PathLike[str] | None = None) -> Classifier:
