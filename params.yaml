@@ -132,6 +132,11 @@ tasks:
         label_column: label
         labelled_by: a model (model-written and model-labelled)
         terms: part of Tonegate
+      unlabelled:  # Only teachers and word vectors read it, as in the studies.
+        path: danmaku_text/*.txt
+        role: unlabelled
+        optional: true
+        terms: none stated; not available for download
     network: albert_crnn
     encoder: google-bert/bert-base-chinese
     window: 64

@@ -131,7 +131,7 @@ studies:
           HateCheck: hatecheck/toxic.roc_auc
 
   albert-crnn-paper:
-    task: danmaku-fast
+    task: danmaku
     sources: [bilibili-people, iqiyi, tencent, unlabelled]
     one_model_for: [bilibili-people, iqiyi, tencent]
     settings:

@@ -9,6 +9,7 @@ from support.servers import wait_until
 from support.training import toy_rows, toy_task
 from support.workspaces import Workspace
 
+from tonegate.pipeline.settings.idle import refuse_idle_settings
 from tonegate.pipeline.settings.task import load_params
 from tonegate.pipeline.studies.page import write_page
 from tonegate.pipeline.studies.plan import load_studies, plan_runs
@@ -83,6 +84,8 @@ def test_the_shipped_studies_are_valid_and_the_page_shows_their_results(tmp_path
     for study in studies.values():
         runs = plan_runs(study, load_params())
         assert len({run.name for run in runs}) == len(runs) >= len(study.arms)
+        for run in runs:
+            refuse_idle_settings(run.task, run.task)
     (tmp_path / "papers").mkdir()
     for name in ("papers.md", *(f"papers/{study}.json" for study in studies)):
         (tmp_path / name).write_bytes((ROOT / "docs" / name).read_bytes())

@@ -229,7 +229,7 @@ def test_int8_arithmetic_keeps_scores_and_stays_within_seven_bits(
 def test_threshold_policies_and_the_review_band(encoder):
     decisions = {
         "labels": {"toxic": {"share": 0.2}, "threat": 0.99},
-        "review": {"toxic": {"recall": 0.99}},
+        "review": {"toxic": {"recall": 0.8}},
     }
     classifier = tonegate.load(run_task(toy_task(encoder, train=QUICK, decisions=decisions)))
     point = classifier.manifest.operating_points["toxic"]
