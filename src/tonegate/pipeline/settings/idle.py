@@ -10,7 +10,7 @@ from tonegate.runtime.errors import TonegateError
 
 def refuse_idle_settings(task: Task, completed: Task) -> None:
     """`completed` is the task with what it inherits from its base."""
-    for key, reason in chain(_idle_settings(task), _overruled(task, completed)):
+    for key, reason in chain(idle_settings(task), _overruled(task, completed)):
         raise TonegateError(f"Task {task.name}: {key} has no effect, since {reason}. Remove it.")
 
 
@@ -24,7 +24,8 @@ def _overruled(task: Task, completed: Task) -> Iterator[tuple[str, str]]:
                 yield prefix + key, f"the base has {getattr(taken, key)}"
 
 
-def _idle_settings(task: Task) -> Iterator[tuple[str, str]]:
+def idle_settings(task: Task) -> Iterator[tuple[str, str]]:
+    """Each one's dotted key, and why it has no effect."""
     network, train = task.architecture, _changed(task.train)
     if network.is_classical:
         unused = [f"train.{key}" for key in train if key not in ("seed", "max_windows")]

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -14,6 +16,7 @@ from tonegate.common.workspace import RAW, SAMPLE
 from tonegate.evaluation.figures import Outcomes
 from tonegate.pipeline.operations.state import STATE
 from tonegate.pipeline.prepare.locate import is_own_path, task_files
+from tonegate.pipeline.settings.idle import idle_settings
 from tonegate.pipeline.settings.presets import Settings, merged
 from tonegate.pipeline.settings.task import Name, Params, Task
 from tonegate.pipeline.settings.teaching import Source
@@ -171,6 +174,11 @@ def _task(arm: str, settings: Settings) -> Task:
         raise TonegateError(f"{STUDIES}, arm '{arm}': {describe_fault(error)}") from error
     if task.teachers or task.base:
         raise TonegateError(f"{STUDIES}, arm '{arm}': a study takes no teacher or base.")
+    # A study's shared settings need not suit every arm.
+    settings = task.model_dump(mode="json")
+    for key, _ in idle_settings(task):
+        *sections, name = key.split(".")
+        reduce(getitem, sections, settings).pop(name, None)
     files = {key: _from_lab(path) for key, path in task.vectors.files.items()}
     encoder = _from_lab(task.encoder) if Path(task.encoder).is_dir() else task.encoder
     return Task.model_validate(merged(settings, {"vectors": files, "encoder": encoder}))
