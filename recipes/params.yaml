@@ -506,7 +506,8 @@ tasks:
       encoder_learning_rate: 0.0001
       focal_gamma: 0
     export: {precision: int8}
-    calibrate_on: &calibration [jigsaw, textdetox-dev, written-dev, hatexplain-dev, olid-dev]
+    # Half of TextDetox is toxic, and thresholds that suit it flag twice as many harmless comments.
+    calibrate_on: &calibration [jigsaw, written-dev, hatexplain-dev, olid-dev]
     evaluate: &evaluation
       resamples: 100
       two_class: [toxic]

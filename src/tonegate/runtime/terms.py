@@ -44,6 +44,9 @@ class _Speller(Normaliser):
                 self.characters_kept += len(word)
         return forms
 
+    def has_no_wanted_token(self, words: list[str]) -> bool:
+        return self._spellings.keys().isdisjoint(words)
+
     def spell(self, words: list[str]) -> Iterator[str]:
         """Of words that have been normalised. One with no wanted token is spelt as a gap."""
         return map(self._spellings.get, words, repeat(_GAP))
@@ -101,6 +104,8 @@ class Screening(Windower):
         split = list(map(self._speller.words, texts))
         encoded = self._windower.encode_words(split)
         for row, words in enumerate(split):
+            if self._speller.has_no_wanted_token(words):
+                continue
             blocked, allowed, covered = self._matcher.find(
                 "".join(self._speller.spell(words)) + " "
             )
@@ -137,4 +142,10 @@ def _by_spelling(terms: Sequence[str], normaliser: Normaliser) -> dict[str, str]
 
 
 def _tokens(form: str) -> list[str]:
-    return [form] if form.isascii() and form.isalnum() else _TOKEN.findall(form)
+    if form.isascii():
+        # Most words are plain, or end in one sign, and the pattern is slow.
+        if form.isalnum():
+            return [form]
+        if form[:-1].isalnum() and form[-1] in ".,!?":
+            return [form[:-1], form[-1]]
+    return _TOKEN.findall(form)

@@ -46,9 +46,11 @@ class Windows:
 
 class Windower:
     def __init__(self, tokenizer: Tokenizer, settings: Preprocessing) -> None:
-        # A comment that spells "[PAD]" or "<s>" means those characters.
-        tokenizer.encode_special_tokens = True
-        tokenizer.add_tokens([AddedToken("\n", normalized=False)])
+        # Another windower may be using this tokenizer, and has then set it up already.
+        if not tokenizer.encode_special_tokens:
+            # A comment that spells "[PAD]" or "<s>" means those characters.
+            tokenizer.encode_special_tokens = True
+            tokenizer.add_tokens([AddedToken("\n", normalized=False)])
         self._marker = tokenizer.token_to_id("\n")
         self.tokenizer = tokenizer
         self.settings = settings
