@@ -95,6 +95,20 @@ def test_a_folder_can_be_charted_again_with_its_workbook_in_it(run, save_rows):
     assert "t.xlsx was left out" in run(".", "--table", "t.xlsx")
 
 
+def test_a_full_disk_is_one_line(danmaku_bundle, save_rows, tmp_path):
+    resource = pytest.importorskip("resource")
+    command = [sys.executable, "-B", "-m", "tonegate", "timeline", save_rows(PRAISE), "--json"]
+    done = subprocess.run(
+        [*command, "--model", danmaku_bundle, "--table", tmp_path / "t.xlsx"],
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000)),
+    )
+    [line] = done.stderr.splitlines()
+    assert "Cannot write" in line
+    assert [path.name for path in tmp_path.iterdir()] == ["a.xml"]
+
+
 def test_json_needs_only_the_base_install(danmaku_bundle, save_rows, tmp_path):
     absent = ["torch", "dvc", "prefect", "mlflow", "sklearn", "scipy", "opencc", "emoji", "onnx"]
     script = f"import sys; sys.modules.update(dict.fromkeys({absent}))\n"

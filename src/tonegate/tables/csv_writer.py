@@ -1,9 +1,10 @@
 """Writes CSV in a given dialect, so that a spreadsheet shows text as text."""
 
 import codecs
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import BinaryIO
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -23,14 +24,15 @@ def write_csv(
     encode = codecs.getincrementalencoder(encoding)().encode
     written = 0
     for frame in frames:
-        lines = _lines([column for _, column in frame.items()], dialect)
+        lines = _lines(frame, dialect)
         if not written:
             above = [_line(row, dialect) for row in (*top[:-1], _header(list(frame.columns), top))]
             written = len(above)
             file.write(encode(dialect.line_end.join([*above, ""])))
         if top and lines:
-            lines = list(_at_their_rows(lines, frame.index.tolist(), written))
-            written += len(lines)
+            empty_rows = (np.diff(frame.index, prepend=written) - 1).tolist()
+            lines = [dialect.line_end * n + line for n, line in zip(empty_rows, lines, strict=True)]
+            written = frame.index[-1]
         file.write(encode(dialect.line_end.join([*lines, ""])))
 
 
@@ -47,19 +49,12 @@ def _header(names: Row, top: list[Row]) -> Row:
     ]
 
 
-def _at_their_rows(lines: list[str], numbers: list[int], written: int) -> Iterator[str]:
-    for line, number in zip(lines, numbers, strict=True):
-        yield from [""] * (number - written - 1)
-        yield line
-        written = number
-
-
 def _line(row: Row, dialect: Dialect) -> str:
     return dialect.delimiter.join(_fields(pd.Series(row, dtype="str"), dialect))
 
 
-def _lines(columns: list[pd.Series], dialect: Dialect) -> list[str]:
-    fields = [pa.array(_fields(column, dialect), pa.large_string()) for column in columns]
+def _lines(frame: pd.DataFrame, dialect: Dialect) -> list[str]:
+    fields = [pa.array(_fields(column, dialect), pa.large_string()) for _, column in frame.items()]
     joined = pc.binary_join_element_wise(*fields, pa.scalar(dialect.delimiter, pa.large_string()))
     # An empty line would be an empty row, and not a blank cell.
     return [line or '""' for line in joined.to_pylist()]

@@ -30,7 +30,7 @@ def read_labelled(
             table, columns, labels, kind, partial
         )
     if len(bad := rows[rows[FAULT] != ""]):
-        raise TonegateError(describe_faults(bad, labels))
+        raise TonegateError(_describe_faults(bad, labels))
     rows[label_columns(labels)] = by_majority(rows[label_columns(labels)])
     return rows[has_label(rows)].drop(columns=FAULT).reset_index(drop=True)
 
@@ -61,18 +61,13 @@ def has_label(rows: pd.DataFrame) -> "pd.Series[bool]":
     return rows.filter(regex="^label_").notna().any(axis=1)
 
 
-def describe_faults(bad: pd.DataFrame, labels: list[str]) -> str:
+def _describe_faults(bad: pd.DataFrame, labels: list[str]) -> str:
+    first = bad.iloc[0]
+    numbers = ", ".join(map(str, bad["row"].head(5)))
+    more = f" and {len(bad) - 5:,} more" if len(bad) > 5 else ""
     return (
-        f"{describe_rows(bad, 'label values')}: {bad[FAULT].iloc[0]}. A label's own column takes "
+        f"{first['file']} fails the rule 'label values' in row{'s' * (len(bad) > 1)} "
+        f"{numbers}{more}: {first[FAULT]}. A label's own column takes "
         f"1, 0, a share or a blank; a column of names takes {', '.join(labels)} or none. "
         "Correct the cells, or say what they mean: label_map for a source, --map for `evaluate`."
     )
-
-
-def describe_rows(bad: pd.DataFrame, rule: str) -> str:
-    """Names the first file among `bad`, the rule, and a few of that file's rows."""
-    file = bad["file"].iloc[0]
-    numbers = bad.loc[bad["file"] == file, "row"].tolist()
-    shown = ", ".join(map(str, numbers[:5]))
-    more = f" and {len(numbers) - 5:,} more" if len(numbers) > 5 else ""
-    return f"{file} fails the rule '{rule}' in row{'s' * (len(numbers) > 1)} {shown}{more}"

@@ -139,8 +139,8 @@ def _write_rows(
             del parsed.getparent()[0]
         number = int(row.get("r", number + 1))
         if number == area.header_row:
-            names = dict(list(enumerate(area.names))[area.first_new :])
-            _set_cells(row, number, area.renamed | names, area, styled=True)
+            names = dict(enumerate(area.names[area.first_new :], area.first_new))
+            _set_cells(row, number, area.renamed | names, area)
         elif waiting and number == waiting[0]:
             _set_cells(row, number, dict(enumerate(waiting[1:], area.first_new)), area)
             waiting, area.last_row = next(added, None), number
@@ -160,16 +160,16 @@ def _flush(batch: Element, target: IO[bytes]) -> None:
     del batch[:]
 
 
-def _set_cells(
-    row: Element, number: int, values: dict[int, Any], area: _Area, styled: bool = False
-) -> None:
+def _set_cells(row: Element, number: int, values: dict[int, Any], area: _Area) -> None:
     namespace = row.tag.removesuffix("row")
     row.attrib.pop("spans", None)
-    cells, column = {}, -1
+    cells: dict[int, Element] = {}
+    column = -1
     for cell in row.iterchildren(namespace + "c"):
         column = xl_cell_to_rowcol(place)[1] if (place := cell.get("r")) else column + 1
         cells[column] = cell
-    style = cells[area.first_new - 1].get("s") if styled and area.first_new - 1 in cells else None
+    # The new headings look like the one before them.
+    style = cells.get(area.first_new - 1, {}).get("s") if number == area.header_row else None
     for column, value in values.items():
         # An empty cell may be there for its style alone, but a formula with no result is in use.
         if column >= area.first_new and column in cells and cells[column].find("{*}f") is not None:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
-from itertools import count
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
@@ -34,35 +34,45 @@ _TIME_FORMATS = {
 
 
 def write_xlsx(file: BinaryIO, frames: Iterable[pd.DataFrame]) -> None:
-    with _new_workbook(file) as (workbook, styles):
+    first = next(frames := iter(frames))
+    header = list(map(str, first.columns))
+    rows = (
+        row
+        for frame in chain([first], frames)
+        for row in zip(*(column.tolist() for _, column in frame.items()), strict=True)
+    )
+    with new_workbook(file) as workbook:
         sheet = workbook.add_worksheet()
+        for position, name in enumerate(header):
+            sheet.set_column(position, position, 60 if name == "text" else 18)
         sheet.freeze_panes(1, 0)
-        number = 0
-        for frame in frames:
-            if number == 0:
-                for position, name in enumerate(frame.columns):
-                    sheet.set_column(position, position, 60 if name == "text" else 18)
-                number = _write_rows(sheet, [list(map(str, frame.columns))], 0, styles)
-            rows = zip(*(column.tolist() for _, column in frame.items()), strict=True)
-            number = _write_rows(sheet, rows, number, styles)
-        sheet.autofilter(0, 0, number - 1, len(frame.columns) - 1)
+        last = write_rows(workbook, sheet, chain([header], rows))
+        sheet.autofilter(0, 0, last, len(header) - 1)
 
 
 def copy_values(source: Path, file: BinaryIO) -> None:
     """Every sheet of any kind of workbook as xlsx, without its formulas and styles."""
-    with open_workbook(source) as original, _new_workbook(file) as (workbook, styles):
+    with open_workbook(source) as original, new_workbook(file) as workbook:
         for name in original.sheet_names:
             # OpenDocument allows more names than Excel does.
             allowed = re.sub(r"[][:*?/\\]|^'|'$", "_", name[:31])
             taken = allowed.lower() in (sheet.name.lower() for sheet in workbook.worksheets())
             sheet = workbook.add_worksheet(None if taken else allowed)
-            _write_rows(sheet, sheet_cells(original, name), 0, styles)
+            write_rows(workbook, sheet, sheet_cells(original, name))
 
 
-def write_cell(sheet: Any, row: int, column: int, cell: Any, style: Any = None) -> None:
-    """A date or a time needs a `style` to show it, and is otherwise written as text."""
-    if not isinstance(cell, str):
-        cell = _for_excel(cell, style is not None)
+def write_rows(workbook: Any, sheet: Any, rows: Iterable[Sequence[Any]], first: int = 0) -> int:
+    """Returns the number of the last row, counted from 0."""
+    styles = {kind: workbook.add_format({"num_format": f}) for kind, f in _TIME_FORMATS.items()}
+    number = first - 1
+    for number, row in enumerate(rows, first):
+        for position, cell in enumerate(row):
+            value = cell if isinstance(cell, str) else _for_excel(cell)
+            _write_cell(sheet, number, position, value, styles.get(type(value)))
+    return number
+
+
+def _write_cell(sheet: Any, row: int, column: int, cell: Any, style: Any) -> None:
     if row >= EXCEL_ROWS or (isinstance(cell, str) and len(cell) > EXCEL_CELL_CHARACTERS):
         raise TonegateError(
             f"Row {row + 1} does not fit in xlsx, which holds {EXCEL_ROWS:,} rows and "
@@ -72,35 +82,24 @@ def write_cell(sheet: Any, row: int, column: int, cell: Any, style: Any = None) 
         sheet.write(row, column, cell, style)
     elif cell.startswith("<r>") and cell.endswith("</r>"):
         # XlsxWriter would take this for its own markup.
-        sheet.write_rich_string(row, column, cell[0], cell[1], cell[2:], *filter(None, [style]))
+        sheet.write_rich_string(row, column, cell[0], cell[1], cell[2:])
     elif cell:
-        sheet.write_string(row, column, cell_text(cell), style)
+        sheet.write_string(row, column, cell_text(cell))
 
 
-def _for_excel(cell: Any, has_style: bool) -> Any:
+def _for_excel(cell: Any) -> Any:
     if isinstance(cell, float):
         return cell if cell == cell else ""
     # Excel would round a long id, and has no time zones and no years before 1900.
     if isinstance(cell, int | Decimal):
         return cell if -(10**15) < cell < 10**15 else str(cell)
     fits = getattr(cell, "tzinfo", None) is None and getattr(cell, "year", 1900) >= 1900
-    return cell if has_style and type(cell) in _TIME_FORMATS and fits else cell_text(cell)
-
-
-def _write_rows(
-    sheet: Any, rows: Iterable[Sequence[Any]], first: int, styles: dict[type, Any]
-) -> int:
-    """Returns the number of the next row."""
-    numbers = count(first)
-    for row, number in zip(rows, numbers, strict=False):
-        for position, cell in enumerate(row):
-            write_cell(sheet, number, position, cell, styles.get(type(cell)))
-    return next(numbers)
+    return cell if type(cell) in _TIME_FORMATS and fits else cell_text(cell)
 
 
 @contextmanager
-def _new_workbook(file: BinaryIO) -> Iterator[tuple[Any, dict[type, Any]]]:
-    """The workbook, and a style for each type of date."""
+def new_workbook(file: BinaryIO) -> Iterator[Any]:
+    """Each of its sheets has to be written from the top down."""
     options = {"constant_memory": True, "use_zip64": True, "nan_inf_to_errors": True}
     # On a full disk XlsxWriter leaves its archive open. In memory, that can still be closed.
     packed = io.BytesIO()
@@ -109,8 +108,7 @@ def _new_workbook(file: BinaryIO) -> Iterator[tuple[Any, dict[type, Any]]]:
             TemporaryDirectory() as scratch,
             xlsxwriter.Workbook(packed, {**options, "tmpdir": scratch}) as workbook,
         ):
-            formats = _TIME_FORMATS.items()
-            yield workbook, {kind: workbook.add_format({"num_format": f}) for kind, f in formats}
+            yield workbook
     except FileCreateError as error:
         # Closes the archive now, which at exit would print a traceback.
         traceback.clear_frames(error.args[0].__traceback__)

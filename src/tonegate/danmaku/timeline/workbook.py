@@ -4,15 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import xlsxwriter
-
 from tonegate.common.files import replacing
 from tonegate.danmaku.timeline.audience import REACTIONS, SENTIMENTS
 from tonegate.danmaku.timeline.comparison import ALL_VIDEOS
 from tonegate.danmaku.timeline.phrases import Phrases
 from tonegate.danmaku.timeline.report import Json
 from tonegate.danmaku.timeline.summary import note_lines
-from tonegate.tables.xlsx_writer import write_cell
+from tonegate.tables.xlsx_writer import new_workbook, write_rows
 
 _DAY_S = 86_400
 _LONGEST_EXAMPLE = 120
@@ -29,7 +27,7 @@ _HIGHLIGHT_COLUMNS = "video kind rank start end comments share strength weak exa
 def write_workbook(path: Path, report: Json, say: Phrases) -> None:
     comparison = [_in_words(row, say) for row in report["comparison"]]
     notes = [*note_lines(report, say), say("weak means"), say("footer", **report["model"])]
-    with replacing(path) as partial, partial.open("wb") as file, xlsxwriter.Workbook(file) as book:
+    with replacing(path) as partial, partial.open("wb") as file, new_workbook(file) as book:
         _add_sheet(book, "comparison", list(comparison[0]), comparison, say)
         _add_sheet(book, "highlights", _HIGHLIGHT_COLUMNS.split(), [*_highlights(report, say)], say)
         _add_sheet(book, "notes", ["note"], [{"note": note} for note in notes], say)
@@ -78,7 +76,6 @@ def _add_sheet(book: Any, name: str, columns: list[str], rows: list[Json], say: 
         width = _WIDTHS.get(column, max(len(title.encode("gbk")), 6) + 4)
         sheet.set_column(position, position, width, book.add_format(style))
         sheet.write_string(0, position, title, heading)
-        for number, row in enumerate(rows, 1):
-            write_cell(sheet, number, position, row[column])
+    write_rows(book, sheet, ([row[column] for column in columns] for row in rows), first=1)
     sheet.freeze_panes(1, 2 if len(columns) > 2 else 0)
     sheet.autofilter(0, 0, len(rows), len(columns) - 1)
