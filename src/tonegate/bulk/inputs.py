@@ -2,13 +2,13 @@
 
 import os
 import shutil
+import sys
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import BinaryIO
 
 import pandas as pd
 
@@ -64,11 +64,14 @@ def open_comments(
 
 
 @contextmanager
-def spooled(stream: BinaryIO) -> Iterator[Path]:
-    """A stream as a temporary file, so that it is read like any other."""
+def as_file(source: Path | None) -> Iterator[Path]:
+    """Standard input or a named pipe becomes a temporary file, to be read like any other."""
+    if source and not source.is_fifo():
+        yield source
+        return
     with TemporaryDirectory() as folder:
         path = Path(folder) / "stdin"
-        with path.open("wb") as file:
+        with source.open("rb") if source else sys.stdin.buffer as stream, path.open("wb") as file:
             shutil.copyfileobj(stream, file)
         try:
             yield path

@@ -10,27 +10,21 @@ from tonegate.common.terminal import printable
 from tonegate.runtime.classifier import Classifier
 
 
-def results(classifier: Classifier, texts: list[str], explain: bool) -> list[dict[str, Any]]:
+def print_results(classifier: Classifier, texts: list[str], explain: bool, as_json: bool) -> None:
     """For each text, the columns that a scored table has. A blank text's scores are None."""
-    records: list[dict[str, Any]] = [{"text": text} for text in texts]
-    for name, values in classifier.judge(texts).columns().items():
-        for record, value in zip(records, values, strict=True):
-            record[name] = value if isinstance(value, str) else _score(float(value))
-    for record, language in zip(records, unsupported_languages(classifier, texts), strict=True):
+    columns = classifier.judge(texts).columns()
+    for at, language in enumerate(unsupported_languages(classifier, texts)):
+        record: dict[str, Any] = {"text": texts[at]}
+        record |= {name: _plain(values[at]) for name, values in columns.items()}
         if language:
             record["unsupported_language"] = language
-    if explain:
-        for record in records:
-            record["spans"] = [asdict(span) for span in classifier.explain(record["text"])]
-    return records
+        if explain:
+            record["spans"] = [asdict(span) for span in classifier.explain(texts[at])]
+        # This JSON is ASCII only, which is valid in every console's encoding.
+        print(json.dumps(record) if as_json else _as_lines(record, classifier))
 
 
-def as_json(record: dict[str, Any]) -> str:
-    # ASCII only, which is valid in every console's encoding.
-    return json.dumps(record)
-
-
-def as_lines(record: dict[str, Any], classifier: Classifier) -> str:
+def _as_lines(record: dict[str, Any], classifier: Classifier) -> str:
     labels = classifier.labels
     lines = [f'"{record["text"]}"']
     if record[f"score_{labels[0]}"] is None:
@@ -56,5 +50,7 @@ def language_note(classifier: Classifier, languages: str) -> str:
     )
 
 
-def _score(value: float) -> float | None:
-    return None if math.isnan(value) else round(value, 6)
+def _plain(value: Any) -> str | float | None:
+    if isinstance(value, str):
+        return value
+    return None if math.isnan(value) else round(float(value), 6)

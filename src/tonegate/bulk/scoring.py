@@ -1,6 +1,7 @@
 """Streams a file through a classifier, here or on a Ray cluster."""
 
 import re
+import sys
 from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -15,10 +16,13 @@ from tqdm import tqdm
 from tonegate.bulk.inputs import Comments
 from tonegate.bulk.summary import ScoringSummary
 from tonegate.common.cluster import ordered_map
+from tonegate.common.terminal import printable
 from tonegate.runtime.classifier import Classifier
 from tonegate.runtime.errors import TonegateError
 from tonegate.runtime.policy import Verdicts
-from tonegate.tables.spreadsheet import write_chunks
+from tonegate.tables.csv_writer import write_csv
+from tonegate.tables.grid import Dialect
+from tonegate.tables.spreadsheet import write_chunks, write_json_lines
 
 T = TypeVar("T")
 
@@ -34,14 +38,28 @@ def score_file(
 ) -> ScoringSummary:
     """Writes the input's rows and columns, with the results beside them."""
     summary = ScoringSummary(classifier, comments)
-    # Closing `frames` ends its threads, which must not outlive the input.
-    with closing(scored_chunks(summary, progress, ray_address)) as frames:
-        if comments.layout.dialect and output.suffix.lower() == ".xlsx":
-            write_chunks(
-                output, (_with_numbers(frame, comments) for frame in frames), comments.layout
-            )
+    # Closing `scored` ends its threads, which must not outlive the input.
+    with closing(scored_chunks(summary, progress, ray_address)) as scored:
+        to_xlsx = output.suffix.lower() == ".xlsx"
+        frames = (_with_numbers(frame, comments) if to_xlsx else frame for frame in scored)
+        write_chunks(output, frames, comments.layout)
+    return summary
+
+
+def print_scored(
+    classifier: Classifier, comments: Comments, as_json: bool, ray_address: str | None
+) -> ScoringSummary:
+    """CSV or JSON Lines on standard output. On a terminal, control characters are spelt out."""
+    terminal, layout = sys.stdout.isatty(), comments.layout
+    summary = ScoringSummary(classifier, comments)
+    with closing(scored_chunks(summary, not terminal, ray_address)) as scored:
+        frames = (f.map(_inert).rename(columns=printable) if terminal else f for f in scored)
+        if as_json:
+            write_json_lines(sys.stdout.buffer, frames)
         else:
-            write_chunks(output, frames, comments.layout)
+            top = layout.top if layout.dialect and not terminal else []
+            write_csv(sys.stdout.buffer, frames, layout.dialect or Dialect(), top, "utf-8")
+    sys.stdout.buffer.flush()
     return summary
 
 
@@ -94,7 +112,8 @@ def with_results(frame: pd.DataFrame, verdicts: Verdicts) -> pd.DataFrame:
 
 def _with_numbers(frame: pd.DataFrame, comments: Comments) -> pd.DataFrame:
     """A CSV file's plain numbers as numbers. 007 is a code, and stays text."""
-    assert comments.layout.dialect
+    if not comments.layout.dialect:
+        return frame
     mark = comments.layout.dialect.decimal
     plain = rf"-?(?:0|[1-9][0-9]{{0,14}})(?:{re.escape(mark)}[0-9]{{1,9}})?"
     for name, cells in frame.drop(columns=comments.column).select_dtypes("str").items():
@@ -102,6 +121,10 @@ def _with_numbers(frame: pd.DataFrame, comments: Comments) -> pd.DataFrame:
             numbers = cells.where(is_number).str.replace(mark, ".", regex=False).astype(float)
             frame[name] = cells.astype(object).mask(is_number, numbers)
     return frame
+
+
+def _inert(cell: object) -> object:
+    return printable(str(cell)) if isinstance(cell, str | bytes | list | dict) else cell
 
 
 def _ahead(items: Iterator[T]) -> Generator[T]:

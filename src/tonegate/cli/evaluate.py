@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from tonegate import load
+from tonegate.common.terminal import printable
 from tonegate.runtime.errors import TonegateError
 
 app = typer.Typer()
@@ -42,8 +44,6 @@ def evaluate(
     policy: Annotated[Path | None, typer.Option(help="A file of thresholds and terms.")] = None,
 ) -> None:
     """Score a model on your own labelled table, and write the report."""
-    from tonegate import load
-    from tonegate.common.terminal import printable
     from tonegate.evaluation import tables
     from tonegate.evaluation.own_table import evaluate_table, label_columns
     from tonegate.evaluation.report import REPORT
@@ -81,8 +81,6 @@ def tune(
     label_map: LabelMap = None,
 ) -> None:
     """Choose thresholds on your own labelled table, and write them as a policy."""
-    from tonegate import load
-    from tonegate.common.terminal import printable
     from tonegate.evaluation import own_table, tuning
     from tonegate.evaluation.scores import one_a_group
     from tonegate.loading.policy_file import write_thresholds

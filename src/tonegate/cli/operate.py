@@ -5,6 +5,9 @@ from typing import Annotated
 
 import typer
 
+from tonegate.common.terminal import printable
+from tonegate.runtime.errors import needs_extra
+
 app = typer.Typer()
 
 
@@ -17,7 +20,6 @@ def init(
     ] = False,
 ) -> None:
     """Make a workspace: the pipeline, its settings, the flows and the sample."""
-    from tonegate.common.terminal import printable
     from tonegate.pipeline.operations.new_workspace import create_workspace, set_aside_old_pipeline
 
     for path in set_aside_old_pipeline(folder) if upgrade else []:
@@ -38,8 +40,6 @@ def up(
     ] = None,
 ) -> None:
     """Run Prefect's and MLflow's servers and the retraining schedule, until Ctrl-C."""
-    from tonegate.runtime.errors import needs_extra
-
     with needs_extra("pipeline"):
         from tonegate.pipeline.operations.up import up as run_servers
     run_servers(host, allow_host or [])

@@ -1,13 +1,14 @@
 import os
 import stat
 import sys
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from tonegate.common.files import matching_files
+from tonegate.common.terminal import printable
 from tonegate.runtime.errors import TonegateError
 
 app = typer.Typer()
@@ -46,12 +47,15 @@ def predict(
     ] = None,
 ) -> None:
     """Score texts, a file or standard input."""
+    from tonegate.bulk.printing import print_results
+    from tonegate.loading import load_classifier
+
     if texts and (input_path or output):
         raise TonegateError(
             "Give either texts, or --input and --output. Put a pattern such as '*.csv' in quotes."
         )
     if texts:
-        return _predict_texts(model, policy, texts, explain, as_json)
+        return print_results(load_classifier(model, policy), texts, explain, as_json)
     if explain:
         raise TonegateError("--explain needs texts on the command line.")
     if as_json and output:
@@ -61,46 +65,17 @@ def predict(
     if input_path == Path("-"):
         input_path = None
     _refuse_overwriting(input_path, output)
-    _predict_file(model, policy, input_path, output, text_column, as_json, ray_address)
 
-
-def _predict_texts(
-    model: str, policy: Path | None, texts: list[str], explain: bool, as_json: bool
-) -> None:
-    from tonegate.bulk import printing
-    from tonegate.loading import load_classifier
-
-    classifier = load_classifier(model, policy=policy)
-    for record in printing.results(classifier, texts, explain):
-        print(printing.as_json(record) if as_json else printing.as_lines(record, classifier))
-
-
-def _predict_file(
-    model: str,
-    policy: Path | None,
-    path: Path | None,
-    output: Path | None,
-    text_column: str | None,
-    as_json: bool,
-    ray_address: str | None,
-) -> None:
-    from tonegate.bulk.inputs import open_comments, spooled
-    from tonegate.bulk.scoring import score_file
-    from tonegate.bulk.standard_output import print_scored
+    # These load pandas, which texts on the command line must not wait for.
+    from tonegate.bulk.inputs import as_file, open_comments
+    from tonegate.bulk.scoring import print_scored, score_file
     from tonegate.common.settings import PARAMS, WorkspaceSettings, read_settings
-    from tonegate.common.terminal import printable
-    from tonegate.loading import load_classifier
 
     # Any DVC project has a params.yaml, and scoring must work in those that are not Tonegate's.
     if ray_address is None and PARAMS.is_file() and b"ray_address" in PARAMS.read_bytes():
         ray_address = read_settings(PARAMS, WorkspaceSettings).ray_address
-    classifier = load_classifier(model, policy=policy)
-    with ExitStack() as stack:
-        if path is None:
-            path = stack.enter_context(spooled(sys.stdin.buffer))
-        elif path.is_fifo():
-            path = stack.enter_context(spooled(stack.enter_context(path.open("rb"))))
-        comments = stack.enter_context(open_comments(path, text_column))
+    classifier = load_classifier(model, policy)
+    with as_file(input_path) as path, open_comments(path, text_column) as comments:
         if output is None:
             summary = print_scored(classifier, comments, as_json, ray_address)
         else:
