@@ -120,12 +120,10 @@ class Assessor:
         _, outcomes = self.outcomes(scored)
         _, tuned = self.outcomes(tuning[~tuning["key"].isin(scored["key"])])
         flags, thresholds = outcomes.flags.copy(), {}
-        for column, label in enumerate(outcomes.labels):
-            if (tuned.truth[:, column] == 1).any():
+        for column, (label, truth, scores, _) in enumerate(tuned.by_label()):
+            if (truth == 1).any():
                 policy = decisions.labels.get(label, decisions.default)
-                thresholds[label] = choose_threshold(
-                    tuned.scores[:, column], tuned.truth[:, column], policy, f"{label} on {source}"
-                )
+                thresholds[label] = choose_threshold(scores, truth, policy, f"{label} on {source}")
                 flags[:, column] = outcomes.scores[:, column] >= thresholds[label]
         return replace(outcomes, flags=flags), thresholds
 

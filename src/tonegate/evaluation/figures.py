@@ -1,6 +1,6 @@
 """Every figure, with its interval, for one set of rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypedDict
 
@@ -9,7 +9,7 @@ import numpy as np
 from tonegate.evaluation.bootstrap import Estimate, estimate
 from tonegate.evaluation.metrics import Array, Calibration, Confusion, Ranking, mean_of_known, ratio
 
-_LABEL_MEASURES = ("roc_auc", "average_precision", "precision", "recall", "f1", "calibration_error")
+LABEL_MEASURES = ("roc_auc", "average_precision", "precision", "recall", "f1", "calibration_error")
 _MEANS = {
     "mean_roc_auc": "roc_auc",
     "mean_average_precision": "average_precision",
@@ -57,6 +57,10 @@ class Outcomes:
         """The rows in which every known label is decided rightly."""
         return np.asarray(((self.truth == self.flags) | np.isnan(self.truth)).all(axis=1))
 
+    def by_label(self) -> Iterator[tuple[str, Array, Array, Array]]:
+        """Each label with its truth, scores and flags."""
+        return zip(self.labels, self.truth.T, self.scores.T, self.flags.T, strict=True)
+
 
 class Meter:
     """Every figure for weighted rows, by label (None for the whole) and name."""
@@ -64,9 +68,7 @@ class Meter:
     def __init__(self, outcomes: Outcomes, two_class: Sequence[str]) -> None:
         self.by_label = {
             label: (Confusion(truth, flags), Ranking(truth, scores), Calibration(truth, scores))
-            for label, truth, scores, flags in zip(
-                outcomes.labels, outcomes.truth.T, outcomes.scores.T, outcomes.flags.T, strict=True
-            )
+            for label, truth, scores, flags in outcomes.by_label()
             if not np.isnan(truth).all()
         }
         self.pair = _two_classes(outcomes, two_class)
@@ -76,7 +78,7 @@ class Meter:
         values: dict[tuple[str | None, str], float] = {}
         for label, (confusion, ranking, calibration) in self.by_label.items():
             measured = confusion(weights) | ranking(weights) | calibration(weights)
-            values |= {(label, name): measured[name] for name in _LABEL_MEASURES}
+            values |= {(label, name): measured[name] for name in LABEL_MEASURES}
         for mean, name in _MEANS.items():
             values[None, mean] = mean_of_known(values[label, name] for label in self.by_label)
         values[None, "accuracy"] = ratio(weights[self._right].sum(), weights.sum())

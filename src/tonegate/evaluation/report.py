@@ -47,6 +47,7 @@ def write_report(
         else f"Version {classifier.version}.",
         details=details,
         tables=tables,
+        ticks=charts.TICKS,
         charts=charts.draw(outcomes, training),
         threshold_charts=charts.draw_thresholds(outcomes, classifier.rule),
         confusion=_class_confusion(outcomes) if multi_class else _label_confusion(details),
@@ -93,25 +94,11 @@ def _label_confusion(details: Details) -> TextTable:
     )
 
 
-def _worst_errors(rows: pd.DataFrame, outcomes: Outcomes) -> dict[str, list[dict[str, object]]]:
+def _worst_errors(rows: pd.DataFrame, outcomes: Outcomes) -> dict[str, pd.DataFrame]:
     """For each label, the most confident false alarms and misses."""
     errors = {}
-    for column, label in enumerate(outcomes.labels):
-        truth, scores = outcomes.truth[:, column], outcomes.scores[:, column]
-        flags = outcomes.flags[:, column]
-        for title, wrong, sureness in (
-            (f"Wrongly {label}", flags & (truth == 0), scores),
-            (f"Missed {label}", ~flags & (truth == 1), -scores),
-        ):
-            places = wrong.nonzero()[0]
-            worst = places[np.argsort(-sureness[places], kind="stable")[:_WORST_ERRORS]]
-            errors[title] = [
-                {
-                    "score": scores[place],
-                    "file": rows["file"].iloc[place],
-                    "row": rows["row"].iloc[place],
-                    "text": rows["text"].iloc[place],
-                }
-                for place in worst
-            ]
-    return {title: listed for title, listed in errors.items() if listed}
+    for label, truth, scores, flags in outcomes.by_label():
+        own = rows[["file", "row", "text"]].assign(score=scores)
+        errors[f"Wrongly {label}"] = own[flags & (truth == 0)].nlargest(_WORST_ERRORS, "score")
+        errors[f"Missed {label}"] = own[~flags & (truth == 1)].nsmallest(_WORST_ERRORS, "score")
+    return {title: listed for title, listed in errors.items() if len(listed)}

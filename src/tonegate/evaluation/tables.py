@@ -1,11 +1,11 @@
 """The figures as tables of text, for the HTML report, the model card and the terminal."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from tonegate.evaluation.bootstrap import Estimate
 from tonegate.evaluation.details import Assessment, Details, IdentityTerm
-from tonegate.evaluation.figures import Figures
+from tonegate.evaluation.figures import LABEL_MEASURES, Figures
 from tonegate.runtime.bundle import Manifest
 from tonegate.runtime.policy import DecisionRule
 
@@ -29,7 +29,6 @@ TITLES = {
 _OVERALL = list(TITLES)[:7]
 _TWO_CLASS = [name for name in TITLES if name.startswith("two_class")]
 _BY_SOURCE = ["mean_roc_auc", "macro_f1", "accuracy"]
-_BY_LABEL = ["roc_auc", "average_precision", "precision", "recall", "f1", "calibration_error"]
 _NONE = "–"
 
 
@@ -54,10 +53,10 @@ def overall(figures: Figures) -> TextTable:
 
 def by_label(figures: Figures) -> TextTable:
     rows = [
-        [label, f"{own['hits'] + own['misses']:,}", *_cells(own["measures"], _BY_LABEL)]
+        [label, f"{own['hits'] + own['misses']:,}", *_cells(own["measures"], LABEL_MEASURES)]
         for label, own in figures["labels"].items()
     ]
-    return TextTable(["Label", "Positives", *map(TITLES.__getitem__, _BY_LABEL)], rows)
+    return TextTable(["Label", "Positives", *map(TITLES.__getitem__, LABEL_MEASURES)], rows)
 
 
 def by_source(details: Details) -> TextTable:
@@ -143,7 +142,7 @@ def _sources(details: Details) -> list[tuple[str, str, Figures]]:
     return listed
 
 
-def _cells(estimates: Mapping[str, Estimate], names: list[str]) -> list[str]:
+def _cells(estimates: Mapping[str, Estimate], names: Sequence[str]) -> list[str]:
     return [interval(estimates.get(name)) for name in names]
 
 
