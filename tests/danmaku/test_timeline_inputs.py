@@ -151,6 +151,11 @@ def test_a_folder_gives_its_tables_too_and_names_what_it_leaves_out(save_rows, t
         read_inputs([tmp_path], Options())
 
 
+def test_a_folder_passes_over_no_kind_of_table(tmp_path):
+    (tmp_path / "a.ndjson").write_text('{"time": 1, "text": "fine"}\n')
+    assert names([tmp_path]) == ["a"]
+
+
 @pytest.mark.parametrize(
     "expected",
     [["第2集", "第10集"], ["第一集", "第二集", "第十集", "第二十一集"], ["1上", "1中", "1下"]],

@@ -8,11 +8,11 @@ from typing import Any
 
 import httpx
 
-from tonegate.common.text import decode
 from tonegate.danmaku.crawlers.fetch import Fetcher, Platform, Refused, Video
 from tonegate.danmaku.formats import wire
-from tonegate.danmaku.formats.bilibili import NAME, SEGMENT_S, parse_segment, parse_xml
+from tonegate.danmaku.formats.bilibili import NAME, SEGMENT_S, parse_segment
 from tonegate.danmaku.formats.comments import Comment, seconds
+from tonegate.danmaku.formats.saved import parse
 from tonegate.runtime.errors import TonegateError
 
 VIDEO_ID = r"(?:BV|bv)1[0-9A-Za-z]{9}|(?:av|AV)[0-9]+"
@@ -87,10 +87,7 @@ def _video(cid: int, title: str, duration_s: float | None, fetcher: Fetcher) -> 
         if body.startswith(b'{"'):
             _payload(body)
             raise wire.Unreadable("it holds no comments")
-        if number >= 0 or not body:
-            return parse_segment(body).comments
-        plain = body if body.lstrip(b"\xef\xbb\xbf \r\n").startswith(b"<") else wire.inflate(body)
-        return parse_xml(decode(plain)).comments
+        return (parse(body, ".xml") if body and number < 0 else parse_segment(body)).comments
 
     # Without a login, the segments and the XML file (-1) each hold comments that the other lacks.
     numbers = [*range(math.ceil(duration_s / SEGMENT_S)), -1]

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import httpx
 
@@ -27,12 +26,6 @@ class Refused(TonegateError):
 
 class Unavailable(TonegateError):
     """A fault that outlasted the retries."""
-
-
-class Reply(NamedTuple):
-    status: int
-    headers: httpx.Headers
-    body: bytes
 
 
 @dataclass(frozen=True)
@@ -77,9 +70,9 @@ class Fetcher:
         url = httpx.URL(address)
         for _ in range(_MAX_REDIRECTS):
             reply = self._retrying(url)
-            if reply.status == 200:
-                return reply.body
-            if reply.status in empty:
+            if reply.status_code == 200:
+                return reply.content
+            if reply.status_code in empty:
                 return b""
             url = self._destination(url, reply)
         raise Unavailable(f"{url.host} keeps redirecting")
@@ -92,24 +85,24 @@ class Fetcher:
             url = self._destination(url, self._retrying(url.copy_with(scheme="https")))
         raise Unavailable(f"{url.host} keeps redirecting")
 
-    def _destination(self, url: httpx.URL, reply: Reply) -> httpx.URL:
-        if reply.status not in (301, 302, 303, 307, 308) or "location" not in reply.headers:
-            raise Unavailable(f"{url.host} answered HTTP {reply.status}")
+    def _destination(self, url: httpx.URL, reply: httpx.Response) -> httpx.URL:
+        if not reply.has_redirect_location:
+            raise Unavailable(f"{url.host} answered HTTP {reply.status_code}")
         target = url.join(reply.headers["location"])
         if not self._platform.owns(target):
             raise TonegateError(f"it redirects away from the platform, to '{target.host}'")
         return target
 
-    def _retrying(self, url: httpx.URL) -> Reply:
+    def _retrying(self, url: httpx.URL) -> httpx.Response:
         for back_off in (*BACK_OFF_S, 0):
             time.sleep(max(0, self._next_request - time.monotonic()))
             wait = max(back_off, PAUSE_S)
             try:
                 reply = self._request(url)
-                if reply.status < 500 and reply.status != 408:
+                if reply.status_code < 500 and reply.status_code != 408:
                     wait = PAUSE_S
                     return reply
-                fault = f"HTTP {reply.status}"
+                fault = f"HTTP {reply.status_code}"
                 asked = reply.headers.get("retry-after", "")
                 wait = max(wait, float(asked) if asked.isdecimal() else 0)
                 if wait > _MAX_WAIT_S:
@@ -120,7 +113,7 @@ class Fetcher:
                 self._next_request = time.monotonic() + wait
         raise Unavailable(f"no usable answer from {url.host} ({fault})")
 
-    def _request(self, url: httpx.URL) -> Reply:
+    def _request(self, url: httpx.URL) -> httpx.Response:
         deadline = time.monotonic() + _REPLY_DEADLINE_S
         with self._client.stream("GET", url, headers=self._headers, timeout=20) as response:
             if response.status_code in _REFUSALS:
@@ -129,7 +122,7 @@ class Fetcher:
             if (code := response.headers.get("bili-status-code")) in ("-352", "-401", "-412"):
                 raise Refused(f"code {code}")
             if response.status_code != 200:
-                return Reply(response.status_code, response.headers, b"")
+                return response
             received = bytearray()
             # Raw, because httpx would decompress without a limit.
             for chunk in response.iter_raw():
@@ -142,4 +135,4 @@ class Fetcher:
             body = wire.inflate(body)
         if body[:256].lstrip().lower().startswith((b"<!doctype html", b"<html")):
             raise Refused("it sent a web page in place of data")
-        return Reply(200, response.headers, body)
+        return httpx.Response(200, content=body)

@@ -9,11 +9,11 @@ from functools import partial
 
 import httpx
 
-from tonegate.common.text import decode
 from tonegate.danmaku.crawlers.fetch import Fetcher, Platform, Video
 from tonegate.danmaku.formats import wire
 from tonegate.danmaku.formats.comments import Comment, seconds
-from tonegate.danmaku.formats.iqiyi import MINUTE_S, NAME, SEGMENT_S, parse_brotli, parse_xml
+from tonegate.danmaku.formats.iqiyi import MINUTE_S, NAME, SEGMENT_S
+from tonegate.danmaku.formats.saved import parse
 from tonegate.runtime.errors import TonegateError
 
 _ALL_EMPTY = "every segment was absent: the video has no danmaku, or iQiyi has moved them"
@@ -60,9 +60,9 @@ def _fetch_segment(tvid: str, number: int, duration_s: float, fetcher: Fetcher) 
         name = f"{tvid}_60_{minute + 1}"
         suffix = hashlib.md5(f"{name}cbzuw1259a".encode(), usedforsecurity=False).hexdigest()[-8:]
         if body := fetcher.get(f"{folder}/{name}_{suffix}.br", empty=(404,)):
-            comments += parse_brotli(body).comments
+            comments += parse(body, ".br").comments
     if not comments and (body := fetcher.get(f"{folder}/{tvid}_300_{number + 1}.z", empty=(404,))):
-        return parse_xml(decode(body if body[:1] == b"<" else wire.inflate(body))).comments
+        return parse(body, ".z").comments
     return comments
 
 

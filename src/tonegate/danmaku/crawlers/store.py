@@ -13,7 +13,7 @@ from tonegate.danmaku.crawlers.fetch import Video
 from tonegate.danmaku.crawlers.senders import hash_sender, sender_key
 from tonegate.danmaku.formats import wire
 from tonegate.danmaku.formats.comments import Comment
-from tonegate.danmaku.formats.crawl_file import VERSION, CrawlRun, Header, parse_run
+from tonegate.danmaku.formats.crawl_file import CrawlRun, Header, parse_run
 from tonegate.runtime.errors import TonegateError
 
 # After this long, what a broken crawl fetched is worth fetching again.
@@ -40,8 +40,6 @@ class VideoLog:
         now = datetime.now(UTC)
         self._path = self.folder / f"{now:%Y%m%dT%H%M%SZ}-{secrets.token_hex(3)}.jsonl"
         header = Header(
-            format="tonegate-crawl",
-            version=VERSION,
             platform=platform,
             video=video.id,
             title=video.title,

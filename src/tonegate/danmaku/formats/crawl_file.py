@@ -5,7 +5,6 @@ the last is {"complete": true} if no segment was left. A line cut short by a cra
 """
 
 from dataclasses import dataclass
-from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -17,8 +16,8 @@ VERSION = 1
 
 
 class Header(BaseModel):
-    format: Literal["tonegate-crawl"]
-    version: int
+    format: str = FORMAT
+    version: int = VERSION
     platform: str
     video: str
     title: str

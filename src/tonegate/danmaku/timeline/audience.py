@@ -1,7 +1,6 @@
 """One video's comments with their reactions, and the weights that keep floods in check."""
 
 import re
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -75,30 +74,20 @@ def _without_repeats(normalised: str) -> str:
     return _DIGIT_RUNS.sub(r"\1\1", _REPEATS.sub(r"\1", words))
 
 
-@dataclass(frozen=True)
-class Audience:
-    """The scored comments that have a time, in time order. Each array has a value a comment."""
+def voices_within(timed: pd.DataFrame, window_s: float) -> Floats:
+    """A weight a comment, such that nobody's add up to more than 1 within any such window."""
+    # One line on which each person has a stretch of their own, far from the next person's.
+    places = (timed["person"] * (4.0 * MAX_VIDEO_S) + timed["time_s"]).to_numpy()
+    order = places.argsort(kind="stable")
+    places = places[order]
+    after = places.searchsorted(places + window_s, "right")
+    weights = np.empty(len(places))
+    weights[order] = 1 / (after - places.searchsorted(places - window_s))
+    return weights
 
-    times: Floats
-    people: NDArray[np.int64]
 
-    @classmethod
-    def of(cls, timed: pd.DataFrame) -> "Audience":
-        return cls(timed["time_s"].to_numpy(), timed["person"].to_numpy())
-
-    def voices(self, window_s: float) -> Floats:
-        """A weight a comment, such that nobody's add up to more than 1 within any such window."""
-        # One line on which each person has a stretch of their own, far from the next person's.
-        places = self.people * (4.0 * MAX_VIDEO_S) + self.times
-        order = places.argsort(kind="stable")
-        places = places[order]
-        after = places.searchsorted(places + window_s, "right")
-        weights = np.empty(len(places))
-        weights[order] = 1 / (after - places.searchsorted(places - window_s))
-        return weights
-
-    def totals(self, weights: Floats, columns: "pd.Series[int]", bin_s: float, bins: int) -> Floats:
-        """Summed weights, shaped (bins, reactions). `columns` is each comment's column."""
-        cells = (self.times // bin_s).astype(np.int64) * len(REACTIONS) + columns.to_numpy()
-        totals = np.bincount(cells, weights, bins * len(REACTIONS))
-        return totals.astype(np.float64).reshape(bins, len(REACTIONS))
+def binned(timed: pd.DataFrame, by: str, weights: Floats, bin_s: float, bins: int) -> Floats:
+    """Summed weights, shaped (bins, reactions). `by` is "reaction" or "sentiment"."""
+    cells = (timed["time_s"] // bin_s).astype(np.int64) * len(REACTIONS) + timed[by]
+    totals = np.bincount(cells, weights, bins * len(REACTIONS))
+    return totals.astype(np.float64).reshape(bins, len(REACTIONS))

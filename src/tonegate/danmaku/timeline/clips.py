@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from tonegate.common.files import replacing, write_json
@@ -16,13 +15,6 @@ SUFFIXES = (".llc", ".txt")
 _MEDIA = (".mp4", ".flv", ".mkv", ".ts", ".mov", ".webm")
 
 
-@dataclass
-class Clip:
-    start_s: float
-    end_s: float
-    names: list[str]
-
-
 def write_clips(
     path: Path, report: Json, recordings: list[Recording], lead_in_s: float, say: Phrases
 ) -> Iterator[Path]:
@@ -33,7 +25,7 @@ def write_clips(
         for video in videos:
             lines += [f"# {video['title'] or video['video']}"] * (len(videos) > 1)
             lines += [
-                f"{clock(clip.start_s)}-{clock(clip.end_s)} {'; '.join(clip.names)}"
+                f"{clock(clip['start'])}-{clock(clip['end'])} {clip['name']}"
                 for clip in _clips(video, lead_in_s, say)
             ]
         with replacing(path) as partial:
@@ -43,27 +35,24 @@ def write_clips(
     for number, (video, recording) in enumerate(zip(videos, recordings, strict=True), 1):
         name = re.sub(r"[^\w.-]+", "_", video["video"])[-60:]
         target = path.with_stem(f"{path.stem}-{number}-{name}") if len(videos) > 1 else path
-        segments = [
-            {"start": clip.start_s, "end": clip.end_s, "name": "; ".join(clip.names)}
-            for clip in _clips(video, lead_in_s, say)
-        ]
-        write_json(
-            target, {"version": 1, "mediaFileName": _media_name(recording), "cutSegments": segments}
-        )
+        project = {"version": 1, "mediaFileName": _media_name(recording)}
+        write_json(target, project | {"cutSegments": _clips(video, lead_in_s, say)})
         yield target
 
 
-def _clips(video: Json, lead_in_s: float, say: Phrases) -> list[Clip]:
+def _clips(video: Json, lead_in_s: float, say: Phrases) -> list[Json]:
     """In time order, with overlapping ones joined. Weak ones only where there is no other."""
     found = [(kind, peak) for kind, peaks in video["highlights"].items() for peak in peaks]
     found = [(kind, peak) for kind, peak in found if not peak["weak"]] or found
-    clips: list[Clip] = []
+    clips: list[Json] = []
     for kind, peak in sorted(found, key=lambda pair: pair[1]["start_s"]):
         start_s = max(peak["start_s"] - lead_in_s, 0)
-        if not clips or start_s > clips[-1].end_s:
-            clips.append(Clip(start_s, 0, []))
-        clips[-1].end_s = max(clips[-1].end_s, peak["end_s"])
-        clips[-1].names.append(f"{say(kind)}: {lead_example(peak, say)}")
+        name = f"{say(kind)}: {lead_example(peak, say)}"
+        if clips and start_s <= clips[-1]["end"]:
+            clips[-1]["end"] = max(clips[-1]["end"], peak["end_s"])
+            clips[-1]["name"] += f"; {name}"
+        else:
+            clips.append({"start": start_s, "end": peak["end_s"], "name": name})
     return clips
 
 

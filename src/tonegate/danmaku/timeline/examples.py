@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable
 from difflib import SequenceMatcher
+from itertools import islice
 from typing import Any
 
 import pandas as pd
@@ -54,7 +55,7 @@ def _alike(group: str, others: Iterable[str]) -> bool:
 def _examples(scored: pd.DataFrame, groups: Iterable[str], limit: int) -> list[dict[str, Any]]:
     """The first groups that differ from each other, each in its commonest wording."""
     chosen: list[str] = []
-    for _, group in zip(range(_MOST_COMPARED), groups, strict=False):
+    for group in islice(groups, _MOST_COMPARED):
         if len(chosen) < limit and not _alike(group, chosen):
             chosen.append(group)
     examples = []

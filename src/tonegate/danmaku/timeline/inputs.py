@@ -17,10 +17,11 @@ from tonegate.danmaku.timeline.options import Options
 from tonegate.danmaku.timeline.phrases import Phrases
 from tonegate.danmaku.timeline.table_columns import NoSuchColumn, table_videos
 from tonegate.runtime.errors import TonegateError
+from tonegate.tables.archives import JSON_LINES, WORKBOOKS
 from tonegate.tables.reading import read_table
 
 # What may hold danmaku. A folder's videos, pictures and notes are passed over without a word.
-_TABLES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".json", ".jsonl", ".parquet", ".xml")
+_TABLES = (".csv", ".tsv", ".parquet", ".xml", *WORKBOOKS, *JSON_LINES)
 _LONGER_NAMES = (
     "{file.stem}/{name}",
     "{file.parent.name}/{name}",

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from tonegate.danmaku.timeline.audience import FEELINGS, Audience, Floats
+from tonegate.danmaku.timeline.audience import FEELINGS, Floats, binned, voices_within
 
 _WINDOWS_S = (5, 10, 20, 40)
 _MIN_VOICES, _MIN_WEAK_VOICES = 5, 3
@@ -39,15 +39,15 @@ class Scan:
 
     def __init__(self, timed: pd.DataFrame, missing: Sequence[tuple[float, float]]) -> None:
         self._timed = timed
-        audience = Audience.of(timed)
-        length_s = int(audience.times[-1]) + 1
+        times = timed["time_s"].to_numpy()
+        length_s = int(times[-1]) + 1
         # By window length, shaped (seconds, reactions).
         self._voices = {
-            window_s: audience.totals(audience.voices(window_s), timed["reaction"], 1, length_s)
+            window_s: binned(timed, "reaction", voices_within(timed, window_s), 1, length_s)
             for window_s in _WINDOWS_S
         }
         # Stretches without any comment may be missing segments, and must not lower the usual rate.
-        heard = np.isin(np.arange(length_s) // _QUIET_S, audience.times // _QUIET_S)
+        heard = np.isin(np.arange(length_s) // _QUIET_S, times // _QUIET_S)
         self._threshold = math.log(max(heard.sum() / 10, 1)) + _CAUTION
         # A missing segment may still have the XML file's few comments, so it has its own rate.
         is_missing = np.zeros(length_s, bool)

@@ -11,7 +11,7 @@ import pandas as pd
 from tonegate.danmaku.formats.comments import Recording
 from tonegate.danmaku.formats.saved import comment_frame
 from tonegate.danmaku.timeline import audience
-from tonegate.danmaku.timeline.audience import REACTIONS, SENTIMENTS, Audience
+from tonegate.danmaku.timeline.audience import REACTIONS, SENTIMENTS, binned, voices_within
 from tonegate.danmaku.timeline.comparison import compare, shares
 from tonegate.danmaku.timeline.examples import most_repeated, typical
 from tonegate.danmaku.timeline.inputs import Inputs
@@ -65,7 +65,7 @@ def _video(
     comments = comment_frame(recording.distinct_comments())
     scored = audience.score_comments(classifier, comments).assign(voice=1.0)
     has_time = scored["time_s"].notna()
-    scored.loc[has_time, "voice"] = Audience.of(scored[has_time]).voices(_SHARES_WINDOW_S)
+    scored.loc[has_time, "voice"] = voices_within(scored[has_time], _SHARES_WINDOW_S)
     timed = scored[has_time]
     duration_s = max(recording.duration_s, int(timed["time_s"].to_numpy().max(initial=0)) + 1)
     missing = [(start, min(end, duration_s)) for start, end in recording.missing_segments()]
@@ -153,11 +153,10 @@ def _bins(timed: pd.DataFrame, duration_s: float) -> list[Json]:
     wanted = np.clip(len(timed) / _COMMENTS_A_BIN, _FEWEST_BINS, _MOST_BINS)
     bin_s = next((width for width in _BINS_S if duration_s / width <= wanted), _BINS_S[-1])
     count = math.ceil(duration_s / bin_s)
-    crowd = Audience.of(timed)
-    comments = crowd.totals(np.ones(len(timed)), timed["reaction"], bin_s, count).sum(axis=1)
+    comments = binned(timed, "reaction", np.ones(len(timed)), bin_s, count).sum(axis=1)
     voices, reactions = (
-        crowd.totals(crowd.voices(bin_s), timed[column], bin_s, count).round(2).tolist()
-        for column in ("sentiment", "reaction")
+        binned(timed, by, voices_within(timed, bin_s), bin_s, count).round(2).tolist()
+        for by in ("sentiment", "reaction")
     )
     return [
         {

@@ -1,12 +1,11 @@
 """A video's distinctive words: those that its viewers use far more than viewers elsewhere."""
 
-import math
 import re
-from collections import Counter, defaultdict
 from functools import cache
 from importlib.resources import files
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import rjieba
 
@@ -25,30 +24,20 @@ def distinctive_words(scored: pd.DataFrame, limit: int) -> list[dict[str, Any]]:
     """Ranked by the log-likelihood of their use here against their usual use."""
     # One voice a person and text, so that a flood adds nothing.
     said = scored.drop_duplicates(["person", "group"])
-    texts: Counter[str] = Counter()
-    people = defaultdict(set)
-    speakers = defaultdict(list)
-    for text, person in zip(said["normalised"].tolist(), said["person"].tolist(), strict=True):
-        speakers[text].append(person)
-    for text, own in speakers.items():
-        for word in words_of(text):
-            texts[word] += 1
-            people[word].update(own)
+    words = {text: list(words_of(text)) for text in said["normalised"].unique()}
+    uses = said[["normalised", "person"]].assign(word=said["normalised"].map(words)).explode("word")
+    found = uses.groupby("word").agg(texts=("normalised", "nunique"), people=("person", "nunique"))
+    # Halfway between texts and people, or one chanted line would fill the list.
+    weight = np.sqrt(found["texts"] * found["people"])
     usual = _usual_shares()
-    rarest = min(usual.values())
-    keyness = {}
-    for word, own_people in people.items():
-        # Halfway between texts and people, or one chanted line would fill the list.
-        uses = math.sqrt(texts[word] * len(own_people))
-        gain = uses / (usual.get(word, rarest) * len(speakers))
-        if len(own_people) >= _MIN_PEOPLE and gain >= _MIN_GAIN:
-            keyness[word] = uses * (math.log(gain) - 1)
-    best = sorted(keyness, key=lambda word: (-keyness[word], word))[:limit]
-    return [{"word": word, "people": len(people[word])} for word in best]
+    gain = weight / (usual.reindex(found.index, fill_value=usual.min()) * len(words))
+    keyness = (weight * (np.log(gain) - 1))[(found["people"] >= _MIN_PEOPLE) & (gain >= _MIN_GAIN)]
+    best = keyness.sort_values(ascending=False, kind="stable").index[:limit]
+    return [{"word": word, "people": int(found.loc[word, "people"])} for word in best]
 
 
 @cache
-def _usual_shares() -> dict[str, float]:
+def _usual_shares() -> "pd.Series[float]":
     """The share of danmaku at large that hold each common word. scripts/common_words.py counts."""
     lines = (files(__package__) / "common_words.tsv").read_text(encoding="utf-8").splitlines()
-    return {word: int(count) / 1e6 for word, count in map(str.split, lines)}
+    return pd.Series({word: int(count) / 1e6 for word, count in map(str.split, lines)})
