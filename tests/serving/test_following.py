@@ -116,6 +116,15 @@ def test_a_new_version_keeps_the_policy(registry, serve, tmp_path):
     assert ask(forum) == ("2", True)
 
 
+def test_a_threshold_outlasts_a_version_that_lacks_its_label(registry, serve, tmp_path):
+    keyword_bundle(tmp_path / "4", {"rude": ["idiot"]})
+    (tmp_path / "policy.yaml").write_text("thresholds: {toxic: never}")
+    forum = serve(URI, policies=[str(tmp_path / "policy.yaml")])
+    for registry.champion in "41":
+        wait_until(lambda: ask(forum)[0] == registry.champion)
+    assert ask(forum) == ("1", False)
+
+
 def test_an_alias_in_mlflow_is_followed(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)

@@ -5,12 +5,12 @@ import pytest
 from support.servers import wait_until
 
 from tonegate.runtime.errors import TonegateError
-from tonegate.serving import models
+from tonegate.serving import policies
 
 
 @pytest.fixture
 def policy(tmp_path, monkeypatch):
-    monkeypatch.setattr(models, "POLICY_POLL_SECONDS", 0.02)
+    monkeypatch.setattr(policies, "POLL_SECONDS", 0.02)
     (tmp_path / "policy.yaml").write_text("thresholds: {toxic: {block: 0.99, review: 0.4}}\n")
     return tmp_path / "policy.yaml"
 

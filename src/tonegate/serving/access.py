@@ -28,15 +28,11 @@ def for_this_machine(app: ASGIApp) -> ASGIApp:
     )
 
 
-def offered_key(request: HTTPConnection) -> str:
+def require_key(key: str, request: HTTPConnection, in_body: str = "") -> None:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    if scheme.lower() == "bearer":
-        return token.strip()
-    return request.headers.get("x-goog-api-key") or request.query_params.get("key", "")
-
-
-def require_key(key: str, offered: str) -> None:
-    if not hmac.compare_digest(key.encode(), offered.encode()):
+    bearer = token.strip() if scheme.lower() == "bearer" else ""
+    offered = bearer or request.headers.get("x-goog-api-key") or request.query_params.get("key")
+    if not hmac.compare_digest(key.encode(), (offered or in_body).encode()):
         raise ApiError(
             401, "API key not valid. Send it as 'Authorization: Bearer KEY' or as '?key=KEY'."
         )

@@ -23,6 +23,7 @@ from tonegate.serving.models import Models
 from tonegate.serving.options import ServerOptions
 from tonegate.serving.perspective import routes as perspective
 from tonegate.serving.perspective.attributes import Attributes
+from tonegate.serving.policies import policy_files
 from tonegate.serving.traffic import Traffic
 from tonegate.serving.wire import ApiError, invalid
 
@@ -38,13 +39,15 @@ def create_app(given_models: Sequence[str], options: ServerOptions | None = None
     with ThreadPoolExecutor(1) as pool:
         # Now, or the first text in doubt would hold up every request.
         pool.submit(language.identifier)
-        models = Models(given_models, options.policies, traffic)
+        models = Models(given_models, traffic)
+    loops = [file.follow for file in policy_files(options.policies, models)]
+    loops += [model.follow for model in models.values() if model.follows_alias]
     attributes = Attributes(models, options.attributes)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         stop = threading.Event()
-        for loop in [*models.followers(), traffic.keep_reading]:
+        for loop in [*loops, traffic.keep_reading]:
             # A daemon, so that a registry that hangs cannot hold up the server's exit.
             threading.Thread(target=loop, args=[stop], daemon=True).start()
         try:
@@ -91,7 +94,7 @@ def _add_operations(app: FastAPI, models: Models, traffic: Traffic) -> None:
     @app.get("/readyz", tags=["Operations"])
     async def readiness() -> dict[str, str]:
         """Each model's version. Nothing is answered until every model has scored a text."""
-        return {model.name: model.scorer.classifier.version for model in models}
+        return {name: model.scorer.classifier.version for name, model in models.items()}
 
     @app.get("/metrics", tags=["Operations"], response_class=PlainTextResponse)
     def metrics() -> Response:

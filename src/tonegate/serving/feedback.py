@@ -71,8 +71,9 @@ def _labels(asked: schemas.FeedbackRequest, classifier: Classifier) -> dict[str,
     if unknown := [label for label in given or () if label not in known]:
         raise ApiError(400, f"Unknown label '{unknown[0]}'. The model has: {', '.join(known)}.")
     if classifier.manifest.kind == "multi_class":
-        given = [label for label in given or () if isinstance(given, list) or given[label]]  # type: ignore[index]
-        if len(given) != 1:
+        if isinstance(given, dict):
+            given = [label for label, applies in given.items() if applies]
+        if len(given or ()) != 1:
             raise ApiError(400, f'"labels" must name one class of: {", ".join(known)}.')
     if asked.action == "block":
         return {known[0]: True}

@@ -49,9 +49,9 @@ class Guard:
             await send(message)
 
         try:
-            headers = dict(scope["headers"])
-            self._admit(scope)
-            answering = self._app(scope, _limited(scope["path"], headers, receive), noting_status)
+            if self._api_key is not None and _needs_key(scope["path"]):
+                access.require_key(self._api_key, HTTPConnection(scope))
+            answering = self._app(scope, _limited(scope, receive), noting_status)
             # A file is scored in a thread, for which a cancelled request would otherwise wait.
             await (asyncio.shield(answering) if scope["path"].endswith(_UPLOADS) else answering)
         except ClientDisconnect:
@@ -65,19 +65,14 @@ class Guard:
         metrics.REQUESTS.labels(route, status).inc()
         metrics.REQUEST_SECONDS.labels(route).observe(time.perf_counter() - started)
 
-    def _admit(self, scope: Scope) -> None:
-        path = scope["path"]
-        if (
-            self._api_key is not None
-            and path not in _KEYLESS
-            and not path.startswith(_KEYLESS_FOLDERS)
-        ):
-            access.require_key(self._api_key, access.offered_key(HTTPConnection(scope)))
+
+def _needs_key(path: str) -> bool:
+    return path not in _KEYLESS and not path.startswith(_KEYLESS_FOLDERS)
 
 
-def _limited(path: str, headers: dict[bytes, bytes], receive: Receive) -> Receive:
-    limit = limits.UPLOAD_BYTES if path.endswith(_UPLOADS) else limits.JSON_BYTES
-    announced, received = int(headers.get(b"content-length", 0)), 0
+def _limited(scope: Scope, receive: Receive) -> Receive:
+    limit = limits.UPLOAD_BYTES if scope["path"].endswith(_UPLOADS) else limits.JSON_BYTES
+    announced, received = int(dict(scope["headers"]).get(b"content-length", 0)), 0
 
     def check(size: int) -> None:
         if size > limit:

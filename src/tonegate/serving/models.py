@@ -1,32 +1,31 @@
-"""The models being served, and how they follow a registry alias and a policy file."""
+"""The models being served, and how they follow a registry alias."""
 
 import logging
 import re
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from tonegate.common.terminal import printable
 from tonegate.loading import READY_MADE, REGISTRY_SCHEME, load_classifier
 from tonegate.runtime.classifier import Classifier
 from tonegate.runtime.errors import TonegateError
+from tonegate.runtime.policy import Policy
 from tonegate.serving import metrics
-from tonegate.serving.policies import PolicyFile, policy_files, under
 from tonegate.serving.scorer import Scorer
 from tonegate.serving.traffic import Traffic
 from tonegate.serving.wire import ApiError
 
 POLL_SECONDS = 1.0
-POLICY_POLL_SECONDS = 0.5
 _RELOAD_RETRY_SECONDS = 15.0
 _NAMED = re.compile(r"(\w[\w-]*)=(.+)")
 _REGISTERED = re.compile(rf"{REGISTRY_SCHEME}([^/@]+)")
 
 log = logging.getLogger(__name__)
 # A new version and a new policy may arrive together, and neither may undo the other.
-_swapping = threading.Lock()
+swapping = threading.Lock()
 
 
 class ServedModel:
@@ -43,6 +42,8 @@ class ServedModel:
         self.follows_alias = registered is not None and "@" in self.source
         self.scorer = Scorer(self.name, classifier, traffic)
         self.stale = False
+        # The whole file's, since a later version may have labels that this one lacks.
+        self.policy: Policy | None = None
         self.policy_error: str | None = None
         self._traffic = traffic
         self._retry_at: dict[str, float] = {}
@@ -71,9 +72,8 @@ class ServedModel:
                 return
             self._retry_at = {wanted: time.monotonic() + _RELOAD_RETRY_SECONDS}
             loaded = load_classifier(self.source)
-            with _swapping:
-                policy = self.scorer.classifier.policy
-                self.serve(loaded if policy is None else under(policy, loaded))
+            with swapping:
+                self.serve(under(self.policy, loaded) if self.policy else loaded)
             self._retry_at = {}
             metrics.MODEL_VERSION.remove(self.name, old)
             metrics.MODEL_VERSION.labels(self.name, self.scorer.classifier.version).set(1)
@@ -81,53 +81,30 @@ class ServedModel:
         self.stale = False
 
 
-class Models:
-    def __init__(self, given: Sequence[str], policies: Sequence[str], traffic: Traffic) -> None:
-        self._by_name: dict[str, ServedModel] = {}
+class Models(dict[str, ServedModel]):
+    """By name."""
+
+    def __init__(self, given: Sequence[str], traffic: Traffic) -> None:
         for model in (ServedModel(one, traffic) for one in given):
-            if model.name in self._by_name:
+            if model.name in self:
                 raise TonegateError(
                     f"Two models are called '{model.name}'. "
                     f"Name one of them: --model other={model.source}"
                 )
-            self._by_name[model.name] = model
-        self._policies = policy_files(policies, list(self._by_name))
-        for file in self._policies:
-            self._adopt(file)
-
-    def __iter__(self) -> Iterator[ServedModel]:
-        return iter(self._by_name.values())
+            self[model.name] = model
 
     def scorer(self, name: str) -> Scorer:
-        if name not in self._by_name:
-            served = ", ".join(self._by_name)
-            raise ApiError(404, f"Unknown model '{name}'. This server has: {served}.")
-        return self._by_name[name].scorer
+        if name not in self:
+            raise ApiError(404, f"Unknown model '{name}'. This server has: {', '.join(self)}.")
+        return self[name].scorer
 
-    def followers(self) -> list[Callable[[threading.Event], None]]:
-        """Each runs until the event is set."""
-        aliases = [model.follow for model in self if model.follows_alias]
-        return [*aliases, *(partial(self._follow_policy, file) for file in self._policies)]
 
-    def _follow_policy(self, file: PolicyFile, stop: threading.Event) -> None:
-        while not stop.wait(POLICY_POLL_SECONDS):
-            if not file.has_changed():
-                continue
-            fault = None
-            try:
-                if file.was_emptied:
-                    raise TonegateError(f"{file.path} is empty. For no rules, write {{}} in it.")
-                self._adopt(file)
-                log.info("Now using the edited %s", printable(str(file.path)))
-            except Exception as error:
-                fault = printable(str(error))
-                log.warning("Still using the earlier policy: %s", fault)
-            for name in file.models:
-                self._by_name[name].policy_error = fault
-                metrics.POLICY_STALE.labels(name).set(fault is not None)
+def under(policy: Policy, classifier: Classifier) -> Classifier:
+    """A model takes the terms, and the thresholds of those labels that it has."""
 
-    def _adopt(self, file: PolicyFile) -> None:
-        with _swapping:
-            changed = file.apply({model.name: model.scorer.classifier for model in self})
-            for name, classifier in changed.items():
-                self._by_name[name].serve(classifier)
+    def own(levels: Mapping[str, float]) -> dict[str, float]:
+        return {label: level for label, level in levels.items() if label in classifier.labels}
+
+    return classifier.with_policy(
+        replace(policy, block=own(policy.block), review=own(policy.review))
+    )

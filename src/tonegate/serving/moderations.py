@@ -10,7 +10,6 @@ from tonegate.serving import limits, schemas
 from tonegate.serving.perspective.attributes import Answerer, Attributes
 from tonegate.serving.scorer import VERSION_HEADER, Result, Scorer
 from tonegate.serving.scoring import within_limits
-from tonegate.serving.traffic import Use
 from tonegate.serving.wire import ApiError, documented_body, json_response, parse
 
 # Each category is answered as this attribute is, so `--attribute` serves both protocols.
@@ -64,9 +63,8 @@ def add_routes(app: FastAPI, attributes: Attributes) -> None:
         asked = parse(await request.body(), ModerationRequest)
         texts = within_limits(asked.texts, limits.PREDICT_TEXTS, "input")
         answerers = _answerers(attributes, asked.model) if asked.has_text else {}
-        uses = [Use.of_comment(asked.do_not_store)] * len(texts)
         scorers = dict.fromkeys(answerer.scorer for answerer in answerers.values())
-        found = {scorer: await scorer.predict(texts, uses) for scorer in scorers}
+        found = {scorer: await scorer.predict(texts, asked.do_not_store) for scorer in scorers}
         results = [
             _result(answerers, {scorer: own[row] for scorer, own in found.items()})
             for row in range(len(texts))

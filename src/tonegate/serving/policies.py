@@ -1,61 +1,73 @@
-"""The policy files that the server was given, and which model takes what from them."""
+"""The policy files that the server was given, and how it follows their edits."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+import logging
+import threading
+from collections.abc import Sequence
 from pathlib import Path
 
+from tonegate.common.terminal import printable
 from tonegate.loading.policy_file import read_policy
-from tonegate.runtime.classifier import Classifier
 from tonegate.runtime.errors import TonegateError
-from tonegate.runtime.policy import Policy
+from tonegate.serving import metrics
+from tonegate.serving.models import Models, ServedModel, swapping, under
+
+POLL_SECONDS = 0.5
+
+log = logging.getLogger(__name__)
 
 
 class PolicyFile:
-    def __init__(self, path: Path, models: list[str]) -> None:
-        self.path = path
-        self.models = models
-        self._read = self._seen = self._content()
+    """Puts its models under the file's policy at once."""
 
-    def has_changed(self) -> bool:
-        """True once for each edit, when two looks agree: an editor may be half way through."""
-        earlier, self._seen = self._seen, self._content()
-        if self._seen != earlier or self._seen == self._read:
-            return False
-        self._read = self._seen
-        return True
+    def __init__(self, path: Path, models: list[ServedModel]) -> None:
+        self._path = path
+        self._models = models
+        self._tried = self._content()
+        self._adopt()
 
-    def apply(self, classifiers: Mapping[str, Classifier]) -> dict[str, Classifier]:
-        """Each model takes the terms, and the thresholds of those labels that it has."""
-        policy, own = read_policy(self.path), {name: classifiers[name] for name in self.models}
-        labels = dict.fromkeys(label for one in own.values() for label in one.labels)
-        if unknown := {*policy.block, *policy.review}.difference(labels):
-            raise TonegateError(
-                f"{self.path} has a threshold for '{min(unknown)}', "
-                f"but the labels are: {', '.join(labels)}."
-            )
-        return {name: under(policy, classifier) for name, classifier in own.items()}
+    def follow(self, stop: threading.Event) -> None:
+        seen = self._tried
+        while not stop.wait(POLL_SECONDS):
+            earlier, seen = seen, self._content()
+            # An edit counts when two looks agree, since an editor may be half way through.
+            if seen != earlier or seen == self._tried:
+                continue
+            self._tried, fault = seen, None
+            try:
+                if seen == b"":
+                    raise TonegateError(f"{self._path} is empty. For no rules, write {{}} in it.")
+                self._adopt()
+                log.info("Now using the edited %s", printable(str(self._path)))
+            except Exception as error:
+                fault = printable(str(error))
+                log.warning("Still using the earlier policy: %s", fault)
+            for model in self._models:
+                model.policy_error = fault
+                metrics.POLICY_STALE.labels(model.name).set(fault is not None)
+
+    def _adopt(self) -> None:
+        """Every model takes the policy, or none does."""
+        policy = read_policy(self._path)
+        with swapping:
+            changed = {model: under(policy, model.scorer.classifier) for model in self._models}
+            labels = dict.fromkeys(label for one in changed.values() for label in one.labels)
+            if unknown := {*policy.block, *policy.review}.difference(labels):
+                raise TonegateError(
+                    f"{self._path} has a threshold for '{min(unknown)}', "
+                    f"but the labels are: {', '.join(labels)}."
+                )
+            for model, classifier in changed.items():
+                model.serve(classifier)
+                model.policy = policy
 
     def _content(self) -> bytes | None:
         try:
-            return self.path.read_bytes()
+            return self._path.read_bytes()
         except OSError:
             return None
 
-    @property
-    def was_emptied(self) -> bool:
-        return self._read == b""
 
-
-def under(policy: Policy, classifier: Classifier) -> Classifier:
-    def own(levels: Mapping[str, float]) -> dict[str, float]:
-        return {label: level for label, level in levels.items() if label in classifier.labels}
-
-    return classifier.with_policy(
-        replace(policy, block=own(policy.block), review=own(policy.review))
-    )
-
-
-def policy_files(given: Sequence[str], models: Sequence[str]) -> list[PolicyFile]:
+def policy_files(given: Sequence[str], models: Models) -> list[PolicyFile]:
     """From "NAME=FILE" for one model, and "FILE" for all the others."""
     paths: dict[str | None, Path] = {}
     for setting in given:
@@ -66,5 +78,5 @@ def policy_files(given: Sequence[str], models: Sequence[str]) -> list[PolicyFile
         if (owner := name if is_named else None) in paths:
             raise TonegateError("A model takes one policy. Name each: --policy MODEL=FILE")
         paths[owner] = Path(path if is_named else setting)
-    others = [name for name in models if name not in paths]
-    return [PolicyFile(path, [name] if name else others) for name, path in paths.items()]
+    others = [model for name, model in models.items() if name not in paths]
+    return [PolicyFile(path, [models[name]] if name else others) for name, path in paths.items()]

@@ -14,7 +14,7 @@ from tonegate.runtime.classifier import Classifier
 from tonegate.runtime.policy import Verdicts
 from tonegate.serving import limits
 from tonegate.serving.batching import BatchQueue
-from tonegate.serving.traffic import Origin, Traffic, Use
+from tonegate.serving.traffic import Note, Traffic, Use
 
 Result = dict[str, Any]
 
@@ -40,7 +40,7 @@ class Scorer:
         # Proves that this version works. The pace holds only until a real batch has been timed.
         seconds = min(_seconds_to_score(classifier) for _ in range(3))
         pace = seconds / _work([_WARM_UP])
-        predict = partial(_predict, Origin(name, classifier), traffic)
+        predict = partial(_predict, name, classifier, traffic)
         self._predictions = [
             BatchQueue(predict, pace, own, _INLINE_SECONDS) for own in limits.QUEUES
         ]
@@ -49,15 +49,24 @@ class Scorer:
             for own in limits.QUEUES
         ]
 
-    async def predict(self, texts: Sequence[str], uses: Sequence[Use]) -> list[Result]:
-        work = _work(texts)
-        queue = self._predictions[_size_class(work)]
-        return await queue.submit(list(zip(texts, uses, strict=True)), work)
+    async def predict(
+        self, comments: Sequence[str], do_not_store: bool, sentences: Sequence[str] = ()
+    ) -> list[Result]:
+        """A result for each comment, and then for each sentence."""
+        use = Use.COUNT if do_not_store else Use.CAPTURE
+        asked = [(text, use) for text in comments] + [(text, Use.NONE) for text in sentences]
+        return await _submit(self._predictions, asked)
 
     async def explain(self, texts: Sequence[str], label: str | None) -> list[Result]:
-        work = _work(texts)
-        queue = self._explanations[_size_class(work)]
-        return await queue.submit([(text, label) for text in texts], work)
+        return await _submit(self._explanations, [(text, label) for text in texts])
+
+
+async def _submit(
+    queues: list[BatchQueue[tuple[str, Any], Result]], asked: list[tuple[str, Any]]
+) -> list[Result]:
+    work = _work([text for text, _ in asked])
+    size_class = bisect([bounds.characters for bounds in limits.QUEUES], work)
+    return await queues[size_class].submit(asked, work)
 
 
 def _seconds_to_score(classifier: Classifier) -> float:
@@ -66,19 +75,17 @@ def _seconds_to_score(classifier: Classifier) -> float:
     return time.perf_counter() - started
 
 
-def _size_class(work: int) -> int:
-    return bisect([queue.characters for queue in limits.QUEUES], work)
-
-
 def _work(texts: Sequence[str]) -> int:
     return sum(map(len, texts)) + _TEXT_OVERHEAD * max(len(texts), 1)
 
 
-def _predict(origin: Origin, traffic: Traffic, asked: list[tuple[str, Use]]) -> list[Result]:
+def _predict(
+    name: str, classifier: Classifier, traffic: Traffic, asked: list[tuple[str, Use]]
+) -> list[Result]:
     texts = [text for text, _ in asked]
-    verdicts = origin.classifier.judge(texts)
-    traffic.note(origin, texts, [use for _, use in asked], verdicts)
-    return _results(origin.classifier, texts, verdicts)
+    verdicts = classifier.judge(texts)
+    traffic.leave(name, classifier, Note(texts, [use for _, use in asked], verdicts))
+    return _results(classifier, texts, verdicts)
 
 
 def _explain(classifier: Classifier, asked: list[tuple[str, str | None]]) -> list[Result]:

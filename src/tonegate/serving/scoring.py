@@ -10,7 +10,6 @@ from tonegate.common.language import earned_languages
 from tonegate.serving import limits, schemas
 from tonegate.serving.models import Models, ServedModel
 from tonegate.serving.scorer import Result, Scorer
-from tonegate.serving.traffic import Use
 from tonegate.serving.wire import JSON, ApiError, documented_body, json_response, parse
 
 
@@ -26,7 +25,7 @@ def add_routes(app: FastAPI, models: Models) -> None:
         asked = parse(await request.body(), schemas.PredictRequest)
         scorer = models.scorer(name)
         texts = within_limits(asked.texts, limits.PREDICT_TEXTS)
-        results = await scorer.predict(texts, [Use.of_comment(asked.do_not_store)] * len(texts))
+        results = await scorer.predict(texts, asked.do_not_store)
         return Response(orjson.dumps(_reply(scorer, results)), media_type=JSON)
 
     @app.post(
@@ -48,7 +47,7 @@ def add_routes(app: FastAPI, models: Models) -> None:
     @app.get("/v1/models", tags=["Scoring"])
     async def list_models() -> list[schemas.ModelCard]:
         """What is being served, with each label's threshold and what it gave on validation."""
-        return [_card(model) for model in models]
+        return [_card(model) for model in models.values()]
 
 
 def within_limits(given: Sequence[str | None], most: int, field: str = "texts") -> list[str]:

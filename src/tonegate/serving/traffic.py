@@ -6,10 +6,8 @@ A request only leaves a note. The notes are read together, which costs far less.
 import logging
 import threading
 from collections import Counter, defaultdict, deque
-from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import IntEnum
-from itertools import chain, compress
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -41,20 +39,12 @@ class Use(IntEnum):
     COUNT = 1
     CAPTURE = 2
 
-    @staticmethod
-    def of_comment(do_not_store: bool) -> "Use":
-        return Use.COUNT if do_not_store else Use.CAPTURE
 
+class Note(NamedTuple):
+    """A batch that was scored."""
 
-@dataclass(frozen=True, eq=False)
-class Origin:
-    name: str
-    classifier: Classifier
-
-
-class _Note(NamedTuple):
-    texts: Sequence[str]
-    uses: Sequence[Use]
+    texts: list[str]
+    uses: list[Use]
     verdicts: Verdicts
 
 
@@ -62,15 +52,13 @@ class Traffic:
     def __init__(self, store: FeedbackStore, capture: Capture | None) -> None:
         self.store = store
         self.capture = capture
-        self._notes: deque[tuple[Origin, _Note]] = deque(maxlen=_MOST_NOTES)
+        self._notes: deque[tuple[str, Classifier, Note]] = deque(maxlen=_MOST_NOTES)
         self._reading = threading.Lock()
         self._random = default_rng()
         self._failing = False
 
-    def note(
-        self, origin: Origin, texts: Sequence[str], uses: Sequence[Use], verdicts: Verdicts
-    ) -> None:
-        self._notes.append((origin, _Note(texts, uses, verdicts)))
+    def leave(self, name: str, classifier: Classifier, note: Note) -> None:
+        self._notes.append((name, classifier, note))
 
     def keep_reading(self, stop: threading.Event) -> None:
         reads = 0
@@ -80,16 +68,15 @@ class Traffic:
 
     def read_notes(self, expire: bool = False) -> None:
         with self._reading:
-            by_origin = defaultdict(list)
+            by_model = defaultdict(list)
             for _ in range(len(self._notes)):
-                origin, note = self._notes.popleft()
-                by_origin[origin].append(note)
-            for origin, notes in by_origin.items():
-                _count(origin, notes)
+                name, classifier, note = self._notes.popleft()
+                by_model[name, classifier].append(note)
+            for (name, classifier), notes in by_model.items():
+                _count(name, classifier, notes)
             try:
-                if self.capture:
-                    for origin, notes in by_origin.items():
-                        self._capture(self.capture, origin, notes)
+                for (name, classifier), notes in by_model.items():
+                    self._capture(name, classifier, notes)
                 if expire:
                     self.store.expire()
             except FeedbackError as error:
@@ -97,10 +84,12 @@ class Traffic:
                     log.warning("%s", error)
                 self._failing = True
             else:
-                self._failing &= not by_origin
+                self._failing &= not by_model
 
-    def _capture(self, capture: Capture, origin: Origin, notes: list[_Note]) -> None:
-        texts = list(chain.from_iterable(note.texts for note in notes))
+    def _capture(self, name: str, classifier: Classifier, notes: list[Note]) -> None:
+        if not (capture := self.capture):
+            return
+        texts = [text for note in notes for text in note.texts]
         scores = np.concatenate([note.verdicts.scores for note in notes])
         allowed = (_uses(notes) == Use.CAPTURE) & ~np.isnan(scores[:, 0])
         allowed &= np.fromiter(map(len, texts), int) <= limits.CAPTURED_CHARACTERS
@@ -108,33 +97,32 @@ class Traffic:
         # Half each, so that neither kind can crowd out the other.
         kinds: list[tuple[Reason, NDArray[np.bool_], int]] = [
             ("random", drawn, capture.rows // 2),
-            ("uncertain", _uncertain(origin.classifier, scores), -(-capture.rows // 2)),
+            ("uncertain", _uncertain(classifier, scores), -(-capture.rows // 2)),
         ]
         for reason, chosen, most in kinds:
             if len(rows := (allowed & chosen).nonzero()[0]):
                 rows = np.sort(self._random.permutation(rows)[:_MOST_CAPTURED_A_READ])
-                kept, task = [texts[row] for row in rows], origin.classifier.manifest.task
-                self.store.capture(origin.name, task, reason, kept, most, capture.days)
+                kept, task = [texts[row] for row in rows], classifier.manifest.task
+                self.store.capture(name, task, reason, kept, most, capture.days)
 
 
-def _uses(notes: list[_Note]) -> NDArray[np.int8]:
-    return np.fromiter(chain.from_iterable(note.uses for note in notes), np.int8)
+def _uses(notes: list[Note]) -> NDArray[np.int8]:
+    return np.fromiter((use for note in notes for use in note.uses), np.int8)
 
 
-def _count(origin: Origin, notes: list[_Note]) -> None:
-    name, labels = origin.name, origin.classifier.labels
+def _count(name: str, classifier: Classifier, notes: list[Note]) -> None:
     counted = _uses(notes) >= Use.COUNT
     scores = np.concatenate([note.verdicts.scores for note in notes])[counted]
     flags = np.concatenate([note.verdicts.flags for note in notes])[counted]
-    for label, own, flagged in zip(labels, scores.T, flags.sum(axis=0).tolist(), strict=True):
+    for label, own, flagged in zip(classifier.labels, scores.T, flags.T, strict=True):
         metrics.SCORES.observe(name, label, own[~np.isnan(own)])
-        metrics.DECISIONS.labels(name, label).inc(flagged)
+        metrics.DECISIONS.labels(name, label).inc(int(flagged.sum()))
     if notes[0].verdicts.actions is not None:
-        every = chain.from_iterable(note.verdicts.actions or () for note in notes)
+        every = (action for note in notes for action in note.verdicts.actions or ())
         actions = Counter(compress(every, counted.tolist()))
     else:
         scored = int((~np.isnan(scores[:, 0])).sum())
-        is_multi_label = origin.classifier.manifest.kind == "multi_label"
+        is_multi_label = classifier.manifest.kind == "multi_label"
         blocked = int(flags.any(axis=1).sum()) if is_multi_label else 0
         actions = Counter(allow=scored - blocked, block=blocked, unscored=len(scores) - scored)
     for action in ("allow", "review", "block", "unscored"):

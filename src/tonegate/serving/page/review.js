@@ -1,5 +1,5 @@
 // The Review tab. Comments only ever enter the page as text nodes.
-import { byId, call, element } from "./page.js";
+import { byId, call, currentModels, element, post } from "./page.js";
 
 const BATCH = 20;
 const REASONS = { random: "picked at random", uncertain: "the model was unsure" };
@@ -27,8 +27,7 @@ function report(textContent, className = "quiet") {
 }
 
 async function start() {
-  const models = await (await call("")).json();
-  const chosen = models.find(({ name }) => name === byId("model").value) ?? models[0];
+  const [chosen] = await currentModels();
   if (chosen.name !== model?.name) [queue, history, ticked] = [[], [], new Set()];
   model = chosen;
   report("");
@@ -47,10 +46,7 @@ async function refill() {
 async function decide(decision, title) {
   const [comment] = queue;
   if (!comment) return;
-  if (decision) {
-    const body = JSON.stringify({ id: comment.id, text: comment.text, ...decision });
-    await call(path("feedback"), { method: "POST", body });
-  }
+  if (decision) await post(model, "feedback", JSON.stringify({ id: comment.id, text: comment.text, ...decision }));
   history.push({ comment: queue.shift(), saved: Boolean(decision) });
   [waiting, ticked] = [waiting - 1, new Set()];
   report(`${title}: ${comment.text}`);

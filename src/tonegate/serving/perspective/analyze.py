@@ -17,7 +17,6 @@ from tonegate.serving.perspective import protocol
 from tonegate.serving.perspective.attributes import Answerer, Attributes, is_perspectives, plain
 from tonegate.serving.perspective.scale import scaled
 from tonegate.serving.scorer import VERSION_HEADER
-from tonegate.serving.traffic import Use
 from tonegate.serving.wire import json_response
 
 LANGUAGE_HEADER = "X-Unsupported-Language"
@@ -37,10 +36,9 @@ async def analyze(body: bytes, attributes: Attributes) -> Response:
     languages = request.named_languages or detected
     chosen = _choose(request, attributes, languages[0])
     pieces = _SENTENCE.findall(text) if request.span_annotations and text.strip() else [text]
-    texts = [text, *pieces] if len(pieces) > 1 else [text]
-    uses = [Use.of_comment(request.do_not_store)] + [Use.NONE] * (len(texts) - 1)
+    sentences = pieces if len(pieces) > 1 else []
     scorers = dict.fromkeys(answerer.scorer for answerer in chosen.values())
-    results = {scorer: await scorer.predict(texts, uses) for scorer in scorers}
+    results = {one: await one.predict([text], request.do_not_store, sentences) for one in scorers}
     offsets = list(pairwise(accumulate(map(_utf16_length, pieces), initial=0)))
     scores = {}
     for attribute, answerer in chosen.items():

@@ -42,7 +42,7 @@ class Attributes:
 
     def scorers(self) -> dict[str, Scorer]:
         """The versions served at this moment, for one request to use throughout."""
-        return {model.name: model.scorer for model in self._models}
+        return {name: model.scorer for name, model in self._models.items()}
 
     def answerers(self, attribute: str, scorers: dict[str, Scorer]) -> list[Answerer]:
         """Best first. Labels are looked up each time, since a promotion can change them."""

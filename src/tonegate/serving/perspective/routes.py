@@ -51,7 +51,7 @@ def add_routes(
         """Many calls in one request, as Google's `BatchHttpRequest` sends them."""
         body = await request.body()
         if api_key is not None:
-            access.require_key(api_key, access.offered_key(request) or batch.inner_key(body))
+            access.require_key(api_key, request, batch.inner_key(body))
         content_type = request.headers.get("content-type", "")
         calls = await asyncio.to_thread(batch.read_calls, content_type, body)
         replies: list[Response] = []
