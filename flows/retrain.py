@@ -21,7 +21,7 @@ from tonegate.danmaku.crawlers import crawl
 from tonegate.pipeline.operations.by_hand import run_by_hand
 from tonegate.pipeline.operations.dvc_command import Busy
 from tonegate.pipeline.operations.pipeline import Pipeline, exclusive_run
-from tonegate.pipeline.operations.summary import Summary
+from tonegate.pipeline.operations.summary import RunSummary
 from tonegate.pipeline.settings.task import load_params
 from tonegate.runtime.errors import TonegateError
 
@@ -67,12 +67,12 @@ def retrain(tasks: list[str] | None = None) -> State[Any]:
     return (Failed if summary.failures else Completed)(message=summary.headline())
 
 
-def _run(tasks: list[str]) -> Summary:
+def _run(tasks: list[str]) -> RunSummary:
     log = get_run_logger().info
     with exclusive_run(log):
         params = load_params()
         names = [params.task(name).name for name in tasks]
-        summary = Summary(params)
+        summary = RunSummary(params)
         if params.crawl:
             summary.crawl = crawl_links(params.crawl, return_state=True).message
         pipeline = Pipeline(log)

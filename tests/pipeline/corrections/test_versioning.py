@@ -6,8 +6,8 @@ import pytest
 from support.table_commands import write
 
 from tonegate.pipeline.corrections.versioning import POINTER, require_pulled_labels, version_labels
+from tonegate.pipeline.operations.dvc_cache import delete_old_outputs
 from tonegate.pipeline.operations.dvc_command import run_dvc
-from tonegate.pipeline.registry.old_outputs import delete_old_outputs
 from tonegate.runtime.errors import TonegateError
 
 SHEET = Path("data/labels/mine/a.csv")
@@ -61,7 +61,7 @@ def test_a_clone_gets_the_corrections_and_cannot_run_without_them(monkeypatch):
 
 
 def test_old_outputs_leave_the_cache_but_for_committed_ones_and_corrections(monkeypatch):
-    monkeypatch.setattr("tonegate.pipeline.registry.old_outputs._KEPT_RUNS", 1)
+    monkeypatch.setattr("tonegate.pipeline.operations.dvc_cache._KEPT_RUNS", 1)
     write("dvc.yaml", STAGE)
     write(SHEET, "model 1")
     version_labels()

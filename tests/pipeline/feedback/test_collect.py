@@ -73,3 +73,12 @@ def test_decisions_are_pulled_from_another_machines_server(ingest, toxicity_bund
         assert pull().output.startswith("1 new")
     assert ingest() == {}
     assert not list(Path("data/labels").rglob("*.jsonl"))
+
+
+@pytest.mark.parametrize(("folder", "learnt"), [("forum", {"kept"}), ("studies/mine", set())])
+def test_only_a_study_goes_without_feedback(ingest, monkeypatch, folder, learnt):
+    (workspace := Path(".tonegate", folder)).mkdir(parents=True)
+    monkeypatch.chdir(workspace)
+    ingest()
+    decide("kept", toxic=True)
+    assert set(ingest()) == learnt

@@ -115,7 +115,6 @@ def test_prefects_summaries_are_blanked(encoder):
 def test_reports_on_an_mlflow_server_are_blanked(encoder, tmp_path, monkeypatch):
     run_task(toy_task(encoder), stages=[], mlflow={"port": free_ports(1)[0]})
     with start_mlflow(load_params(), "127.0.0.1", {}) as server:
-        server.wait_until_ready()
         client = connect(server.url)
         experiment = client.create_experiment("toy", (tmp_path / "bucket").as_uri())
         run = client.create_run(experiment, tags={DIGEST: "1"}).info.run_id

@@ -13,7 +13,6 @@ from support.servers import wait_until
 from tonegate.pipeline.operations.dvc_command import Busy
 from tonegate.pipeline.operations.new_workspace import allow_dvc_without_git
 from tonegate.pipeline.operations.pipeline import Pipeline, exclusive_run
-from tonegate.pipeline.operations.recovery import clear_stale_locks
 from tonegate.pipeline.operations.tether import tethered
 from tonegate.runtime.errors import TonegateError
 
@@ -137,8 +136,8 @@ def test_a_fault_in_the_graph_is_named_and_costs_no_record(project):
 
 def test_a_lock_is_kept_for_its_holder_but_not_for_a_later_process_with_the_same_id(project):
     hold("a", os.getpid())
-    clear_stale_locks()
-    assert PATH_LOCKS.exists()
+    with exclusive_run(print):
+        assert PATH_LOCKS.exists()
     os.utime(PATH_LOCKS, (0, psutil.Process().create_time() - 60))
-    clear_stale_locks()
-    assert not PATH_LOCKS.exists()
+    with exclusive_run(print):
+        assert not PATH_LOCKS.exists()

@@ -5,7 +5,7 @@ import pytest
 from support.table_commands import one_task, write
 
 from tonegate.common.workspace import TaskPaths
-from tonegate.pipeline.operations.summary import Summary
+from tonegate.pipeline.operations.summary import RunSummary
 from tonegate.pipeline.prepare.faults import faults_path
 from tonegate.pipeline.prepare.ingest import ingest
 from tonegate.pipeline.prepare.validate import validate
@@ -73,7 +73,7 @@ def test_one_run_lists_every_bad_cell_and_the_summary_shows_fifty():
         ["data/raw/a.csv", "3", "threat", "a comment in the wrong column"],
         ["data/labels/mine/b.csv", "2", "label", "toxc"],
     ]
-    summary = Summary(arguments[1])
+    summary = RunSummary(arguments[1])
     summary.failures["validate@mine"] = str(caught.value)
     assert summary.markdown().count("\n| data") == 50
     assert summary.headline().endswith("mine has no champion.")

@@ -40,7 +40,6 @@ def mlflow_server(empty_database, tmp_path_factory):
         patch.chdir(folder)
         params = make_params({"port": free_ports(1)[0]})
         server = stack.enter_context(start_mlflow(params, "127.0.0.1", {}))
-        server.wait_until_ready()
         patch.undo()
         yield server.url
 

@@ -8,7 +8,7 @@ from support.trained import KEYWORDS, comments, make_rows
 
 from tonegate.loading.store import find_store
 from tonegate.loading.versions import read_versions
-from tonegate.pipeline.operations.summary import Summary
+from tonegate.pipeline.operations.summary import RunSummary
 from tonegate.pipeline.registry.summary import differences_path, outcome_lines
 from tonegate.pipeline.settings.task import load_params
 from tonegate.runtime.errors import TonegateError
@@ -117,7 +117,7 @@ def test_corrections_never_judge_and_a_change_of_policy_waits_for_a_person():
     assert (len(differing), set(differing["candidate"])) == (40, {"toxic"})
     assert held["differences"][0]["text"] == differing["text"].iloc[0] == "wiki test 0"
     assert "wiki test" not in str(read_versions(find_store(), "toxicity"))
-    summary = Summary(load_params())
+    summary = RunSummary(load_params())
     summary.add_stage("register@toxicity", ran=True)
     assert "| wiki test 0 | none | none | toxic |" in summary.markdown()
     command("promote", "toxicity")

@@ -11,9 +11,9 @@ from support.workspaces import Workspace
 
 from tonegate.pipeline.settings.idle import refuse_idle_settings
 from tonegate.pipeline.settings.task import load_params
+from tonegate.pipeline.studies.analysis import verdict
 from tonegate.pipeline.studies.page import write_page
 from tonegate.pipeline.studies.plan import load_studies, plan_runs
-from tonegate.pipeline.studies.verdicts import verdict
 from tonegate.runtime.errors import TonegateError
 
 ROOT = Path(__file__).parents[3]

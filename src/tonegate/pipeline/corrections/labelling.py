@@ -7,18 +7,19 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import logit
 from tqdm import tqdm
 
 from tonegate.bulk.inputs import open_comments
 from tonegate.bulk.scoring import with_results
-from tonegate.common.files import replacing
+from tonegate.common.files import matching_files, replacing
 from tonegate.common.workspace import CRAWLS, TaskPaths
 from tonegate.danmaku.formats import is_danmaku_file
 from tonegate.pipeline.prepare.faults import describe, label_faults
 from tonegate.pipeline.prepare.ingest import read_source_file
 from tonegate.pipeline.prepare.keys import KEY_VERSION, near_duplicate_keys
-from tonegate.pipeline.prepare.locate import STAMP, source_files, task_files
-from tonegate.pipeline.settings.task import CORRECTIONS, REFERENCE, Task
+from tonegate.pipeline.prepare.locate import STAMP, all_sources, task_files
+from tonegate.pipeline.settings.task import Task
 from tonegate.pipeline.settings.teaching import Source
 from tonegate.runtime.classifier import Classifier, Scores
 from tonegate.runtime.errors import TonegateError
@@ -30,9 +31,12 @@ from tonegate.tables.labelled import by_majority, has_label, label_columns
 from tonegate.tables.spreadsheet import write_table
 from tonegate.tables.xlsx_writer import EXCEL_CELL_CHARACTERS
 
+# 0 and 1 have no log-odds.
+_OPEN_RANGE = (1e-6, 1 - 1e-6)
+
 
 def crawl_files() -> list[Path]:
-    files = list(filter(is_danmaku_file, source_files(Source(path="**/*"), CRAWLS)))
+    files = list(filter(is_danmaku_file, matching_files(CRAWLS)))
     if not files:
         raise TonegateError(f"{CRAWLS} has no crawls. Run `tonegate crawl URL`, or give --input.")
     return files
@@ -105,7 +109,7 @@ def import_sheet(task: Task, sheet: Path, text_column: str | None) -> tuple[Path
 
 
 def _labelled_keys(task: Task, cache: Path) -> set[int]:
-    sources = dict.fromkeys((CORRECTIONS, REFERENCE), Source(path="")) | task.sources
+    sources = all_sources(task)
     keys: set[int] = set()
     for name, paths in task_files(task)[1].items():
         for path in paths if sources[name].role != "unlabelled" else []:
@@ -129,13 +133,8 @@ def _margins(classifier: Classifier, scores: Scores, labels: list[str]) -> NDArr
         ranked = np.log(np.sort(scores, axis=1).clip(1e-12))
         return np.asarray(ranked[:, -1] - ranked[:, -2])
     thresholds = np.array(classifier.manifest.thresholds, np.float32)
-    distances = np.abs(_log_odds(scores) - _log_odds(thresholds))
+    distances = np.abs(logit(scores.clip(*_OPEN_RANGE)) - logit(thresholds.clip(*_OPEN_RANGE)))
     return np.asarray(distances[:, np.isin(classifier.labels, labels)].min(axis=1))
-
-
-def _log_odds(scores: Scores) -> Scores:
-    clipped = scores.clip(1e-6, 1 - 1e-6)
-    return np.asarray(np.log(clipped / (1 - clipped)))
 
 
 def _first_new(texts: Iterable[str], labelled: set[int], count: int) -> list[int]:

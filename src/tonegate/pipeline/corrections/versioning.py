@@ -6,13 +6,11 @@ from pathlib import Path
 
 import yaml
 
-from tonegate.common.files import write_json
+from tonegate.common.files import matching_files, write_json
 from tonegate.common.terminal import printable
 from tonegate.common.workspace import LABELS
 from tonegate.pipeline.operations.dvc_command import run_dvc
 from tonegate.pipeline.operations.state import STATE
-from tonegate.pipeline.prepare.locate import source_files
-from tonegate.pipeline.settings.teaching import Source
 from tonegate.runtime.bundle import file_checksum
 from tonegate.runtime.errors import TonegateError
 
@@ -35,11 +33,10 @@ def require_pulled_labels() -> None:
 
 
 def version_labels() -> None:
-    # Experiments and studies may run in a copy of the workspace, and change no label.
-    if "DVC_EXP_NAME" in os.environ or STATE.name in Path.cwd().parts or not Path(".dvc").is_dir():
+    # Experiments, those of studies too, may run in a copy of the workspace, and change no label.
+    if "DVC_EXP_NAME" in os.environ or not Path(".dvc").is_dir():
         return
-    paths = source_files(Source(path="**/*"), LABELS)
-    files = {path.as_posix(): file_checksum(path) for path in paths}
+    files = {path.as_posix(): file_checksum(path) for path in matching_files(LABELS)}
     if not (files or POINTER.is_file()) or _last_seen() == _state(files):
         return
     LABELS.mkdir(parents=True, exist_ok=True)

@@ -11,6 +11,7 @@ from tonegate.runtime.bundle import file_checksum
 from tonegate.runtime.errors import TonegateError
 
 _ATTEMPTS = 4
+_CUT_OFF = (httpx.ReadError, httpx.ReadTimeout, httpx.RemoteProtocolError)
 
 
 def fetch(url: str, target: Path, sha256: str | None = None) -> Path:
@@ -24,7 +25,7 @@ def fetch(url: str, target: Path, sha256: str | None = None) -> Path:
             try:
                 _continue(url, partial, version)
             except httpx.HTTPError as error:
-                if attempts >= _ATTEMPTS or not _was_cut_off(error):
+                if attempts >= _ATTEMPTS or not isinstance(error, _CUT_OFF):
                     raise _failed(url, str(error) or type(error).__name__) from error
             else:
                 partial.replace(target)
@@ -46,7 +47,10 @@ def _continue(url: str, partial: Path, version: Path) -> None:
         http_client() as client,
         client.stream("GET", url, headers=headers, follow_redirects=True, timeout=30) as reply,
     ):
-        if known and (reply.status_code == 416 or _is_another_file(reply, known)):
+        current = reply.headers.get("ETag") or reply.headers.get("Last-Modified", "")
+        # Some servers ignore If-Range.
+        is_another_file = reply.status_code == 206 and current != known
+        if known and (reply.status_code == 416 or is_another_file):
             partial.unlink()
             return _continue(url, partial, version)
         if not reply.is_success:
@@ -54,26 +58,13 @@ def _continue(url: str, partial: Path, version: Path) -> None:
         if "text/html" in reply.headers.get("Content-Type", ""):
             raise _failed(url, "a web page came back in place of the file")
         with partial.open("ab" if reply.status_code == 206 else "wb") as file:
-            version.write_text(_version(reply), "utf-8")
+            version.write_text(current, "utf-8")
             total = file.tell() + int(reply.headers.get("Content-Length", 0))
             with tqdm(
                 desc=partial.stem, total=total, initial=file.tell(), unit="B", unit_scale=True
             ) as bar:
                 for block in reply.iter_bytes():
                     bar.update(file.write(block))
-
-
-def _version(reply: httpx.Response) -> str:
-    return str(reply.headers.get("ETag") or reply.headers.get("Last-Modified", ""))
-
-
-def _is_another_file(reply: httpx.Response, known: str) -> bool:
-    """Some servers ignore If-Range."""
-    return reply.status_code == 206 and _version(reply) != known
-
-
-def _was_cut_off(error: httpx.HTTPError) -> bool:
-    return isinstance(error, httpx.ReadError | httpx.ReadTimeout | httpx.RemoteProtocolError)
 
 
 def _failed(url: str, cause: str) -> TonegateError:

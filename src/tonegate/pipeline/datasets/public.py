@@ -1,6 +1,7 @@
 """The public data sets: where they are, and how each becomes the layout of data/raw."""
 
 import csv
+import io
 import os
 import re
 import shutil
@@ -60,16 +61,11 @@ def cad(downloads: Path, folder: Path) -> None:
 
 
 def bilibili(downloads: Path, folder: Path) -> None:
-    rows = []
-    with (
-        _archive(BILIBILI_URL, downloads / "bilibili.zip") as archive,
-        TemporaryDirectory() as scratch,
-    ):
-        marked = Path(scratch) / "marked"
+    rows: list[tuple[str, ...]] = []
+    with _archive(BILIBILI_URL, downloads / "bilibili.zip") as archive:
         for name in sorted(archive.namelist()):
-            if (video := _LABELLED_VIDEO.search(name)) and not name.endswith("/"):
-                marked.write_bytes(archive.read(name))
-                rows += list(_marked_rows(marked, video[1]))
+            if video := _LABELLED_VIDEO.search(name):
+                rows += _marked_rows(archive.read(name), video[1])
         if not rows:
             raise TonegateError("The archive has no labelled danmaku under marked/.")
     table = pd.DataFrame(rows, columns=["video", "time_s", "text", "label"])
@@ -107,18 +103,13 @@ def download_sets(names: Sequence[str], downloads: Path) -> None:
         raise TonegateError(f"These sets did not arrive: {', '.join(failed)}.")
 
 
-def _marked_rows(path: Path, video: str) -> Iterator[tuple[str, str, str, str]]:
-    with open_text(path.open("rb")) as file:
-        for cells in csv.reader(file):
-            attributes, text, code, *_ = [
-                *[""] * (video == _VIDEO_WITHOUT_TIMES),
-                *cells,
-                "",
-                "",
-                "",
-            ]
-            if text.strip() and (label := _FEELINGS.get(code.strip().removesuffix(".0"))):
-                yield video, attributes.partition(",")[0], text, label
+def _marked_rows(content: bytes, video: str) -> Iterator[tuple[str, ...]]:
+    for cells in csv.reader(open_text(io.BytesIO(content))):
+        if video == _VIDEO_WITHOUT_TIMES:
+            cells.insert(0, "")
+        attributes, text, code, *_ = [*cells, "", "", ""]
+        if text.strip() and (label := _FEELINGS.get(code.strip().removesuffix(".0"))):
+            yield video, attributes.partition(",")[0], text, label
 
 
 @contextmanager

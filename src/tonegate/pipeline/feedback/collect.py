@@ -13,7 +13,7 @@ from tonegate.common.terminal import printable
 from tonegate.common.workspace import TaskPaths
 from tonegate.feedback.forgotten import are_forgotten
 from tonegate.feedback.store import Decision, FeedbackStore
-from tonegate.pipeline.operations.state import STATE
+from tonegate.pipeline.operations.state import LABS
 from tonegate.pipeline.settings.task import Params, Task
 from tonegate.runtime.errors import TonegateError
 
@@ -23,27 +23,24 @@ ID, DATE = "feedback_id", "decided_at"
 FEEDBACK_FILES = "????-??-??-feedback.jsonl"
 
 
-def collect_feedback(task: Task, params: Params) -> None:
+def decisions_by_task(params: Params) -> defaultdict[str, list[Decision]]:
+    by_task: defaultdict[str, list[Decision]] = defaultdict(list)
     # A study's runs, in their own workspace, must not change with the day's traffic.
-    if STATE.name in Path.cwd().parts:
-        return
-    by_task = defaultdict(list)
-    for decision in FeedbackStore().decisions():
-        by_task[decision.model if decision.model in params.tasks else decision.task].append(
-            decision
-        )
-    if task.name == next(iter(params.tasks)):
-        for stray in sorted(by_task.keys() - params.tasks.keys()):
-            print(printable(f"No task learns from the feedback for '{stray}': none has that name."))
-    decisions = by_task[task.name]
+    for one in [] if Path.cwd().parent.match(str(LABS)) else FeedbackStore().decisions():
+        by_task[one.model if one.model in params.tasks else one.task].append(one)
+    for stray in sorted(by_task.keys() - params.tasks.keys()):
+        print(printable(f"No task learns from the feedback for '{stray}': none has that name."))
+    return by_task
+
+
+def collect_feedback(task: Task, decisions: list[Decision]) -> None:
     if not decisions:
         return
     paths = TaskPaths(task.name)
     old = [*paths.labels.glob(FEEDBACK_FILES), *paths.reference.glob(FEEDBACK_FILES)]
     records = {record[ID]: (path.parent, record) for path in old for record in _read(path)}
-    for decision, is_gone in zip(
-        decisions, are_forgotten([d.text for d in decisions]), strict=True
-    ):
+    gone = are_forgotten([decision.text for decision in decisions])
+    for decision, is_gone in zip(decisions, gone, strict=True):
         name = f"{decision.model}/{decision.id}"
         if name not in records or records[name][1][DATE] <= decision.decided_at:
             records.pop(name, None)
@@ -52,8 +49,9 @@ def collect_feedback(task: Task, params: Params) -> None:
                 folder = paths.reference if decision.reason == "random" else paths.labels
                 fields = {"text": decision.text, **labels, ID: name, DATE: decision.decided_at}
                 records[name] = folder, fields
+    reference = [record for folder, record in records.values() if folder == paths.reference]
     if task.kind == "multi_label":
-        _keep_fair_labels([own for at, own in records.values() if at == paths.reference], task)
+        _keep_fair_labels(reference, task)
     files = defaultdict(list)
     for folder, record in sorted(records.values(), key=lambda pair: (pair[1][DATE], pair[1][ID])):
         files[folder / f"{record[DATE][:10]}-feedback.jsonl"].append(record)
@@ -61,7 +59,12 @@ def collect_feedback(task: Task, params: Params) -> None:
         _write(path, own)
     for path in set(old).difference(files):
         path.unlink()
-    _report(task, decisions, len(records), sum(at == paths.reference for at, _ in records.values()))
+    counts = f"{len(records) - len(reference):,} corrections and {len(reference):,} reference rows"
+    print(f"{task.name}: feedback gives {counts}")
+    unused = [d.labels for d in decisions if d.labels and d.labels.keys().isdisjoint(task.labels)]
+    if unused:
+        named = printable(", ".join(unused[0]))
+        print(f"{task.name}: {len(unused):,} decisions name none of its labels, only {named}")
 
 
 def _keep_fair_labels(reference: list[Record], task: Task) -> None:
@@ -89,16 +92,3 @@ def _write(path: Path, records: list[Record]) -> None:
     if not path.exists() or path.read_bytes() != content:
         with replacing(path) as partial:
             partial.write_bytes(content)
-
-
-def _report(task: Task, decisions: list[Decision], rows: int, reference: int) -> None:
-    counts = f"{rows - reference:,} corrections and {reference:,} reference rows"
-    print(f"{task.name}: feedback gives {counts}")
-    unused = [one for one in decisions if one.labels and one.labels.keys().isdisjoint(task.labels)]
-    if unused:
-        labels = ", ".join(unused[0].labels or ())
-        print(
-            printable(
-                f"{task.name}: {len(unused):,} decisions name none of its labels, only {labels}"
-            )
-        )

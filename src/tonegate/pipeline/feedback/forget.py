@@ -14,12 +14,12 @@ from tonegate.feedback.store import IN_WORKSPACE
 from tonegate.loading.store import ARTIFACTS, DATABASE
 from tonegate.pipeline.feedback import services
 from tonegate.pipeline.feedback.collect import FEEDBACK_FILES
-from tonegate.pipeline.feedback.dvc_cache import purge_cache
 from tonegate.pipeline.feedback.traces import UnwantedComment, files_below
+from tonegate.pipeline.operations.dvc_cache import purge_cache
 from tonegate.pipeline.operations.pipeline import exclusive_run
+from tonegate.pipeline.operations.state import LABS
 from tonegate.pipeline.prepare.locate import task_files
 from tonegate.pipeline.settings.task import Params, load_params
-from tonegate.pipeline.studies.plan import LABS
 
 _REPORTS, _MODELS = Path("reports"), Path("models")
 _IMPORTED_SHEETS = "????-??-??T??????Z-*.jsonl"
@@ -59,7 +59,7 @@ def _purge_stages(comment: UnwantedComment, root: Path) -> Iterator[str]:
     for path in files_below(root / _REPORTS):
         if comment.blank_in(path):
             yield f"Blanked it in {path}"
-    yield from purge_cache(comment, root)
+    yield from purge_cache(root, comment.is_in_copy)
 
 
 def _edit_lines(path: Path, edit: Callable[[Any], Any]) -> Iterator[str]:

@@ -7,10 +7,10 @@ from contextlib import closing
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 
 import httpx
 
+from tonegate.loading.fetch import MODEL
 from tonegate.loading.store import Store, connect, find_store, store_errors
 from tonegate.loading.versions import DIGEST
 from tonegate.pipeline.feedback.traces import UnwantedComment, files_below
@@ -19,21 +19,17 @@ from tonegate.pipeline.operations.state import STATE
 from tonegate.pipeline.settings.task import Params
 from tonegate.runtime.errors import TonegateError
 
-if TYPE_CHECKING:
-    from mlflow import MlflowClient
-
-# A run's MLflow model, which holds a vocabulary but no comments.
-_MODEL = "model"
 _PREFECT_DATABASE = STATE / "prefect" / "prefect.db"
 _PAGE = 200
 
 
 def blank_in_mlflow(comment: UnwantedComment, params: Params) -> Iterator[str]:
+    """But for a run's model, which holds a vocabulary and no comments."""
     store = find_store(params.mlflow)
     folder = store.local_folder(store.artifacts) if store.artifacts else None
     # The folder and not the runs, since it keeps the files of deleted runs too.
     for path in files_below(folder) if folder else ():
-        if f"/artifacts/{_MODEL}/" not in path.as_posix() and comment.blank_in(path):
+        if f"/artifacts/{MODEL}/" not in path.as_posix() and comment.blank_in(path):
             yield f"Blanked it in {path}"
     if store.file is None or (folder is None and store.file.exists()):
         with store_errors(store):
@@ -80,24 +76,16 @@ def _blank_remote_runs(comment: UnwantedComment, store: Store) -> Iterator[str]:
 
     client, token = connect(store.uri), None
     experiments = [own.experiment_id for own in client.search_experiments(ViewType.ALL)]
+    query = f"tags.`{DIGEST}` != ''"
     while experiments:
-        runs = client.search_runs(
-            experiments, f"tags.`{DIGEST}` != ''", ViewType.ALL, page_token=token
-        )
+        runs = client.search_runs(experiments, query, ViewType.ALL, page_token=token)
         for run in (run.info.run_id for run in runs):
-            for name in _artifacts(client, run, None):
-                with TemporaryDirectory() as folder:
-                    copy = client.download_artifacts(run, name, folder)
-                    if comment.blank_in(Path(copy)):
-                        client.log_artifact(run, copy, name.rpartition("/")[0] or None)
-                        yield f"Blanked it in {name} of MLflow's run {run}"
+            with TemporaryDirectory() as folder:
+                for part in {artifact.path for artifact in client.list_artifacts(run)} - {MODEL}:
+                    client.download_artifacts(run, part, folder)
+                for copy in filter(comment.blank_in, files_below(Path(folder))):
+                    name = copy.relative_to(folder).as_posix()
+                    client.log_artifact(run, str(copy), name.rpartition("/")[0] or None)
+                    yield f"Blanked it in {name} of MLflow's run {run}"
         if not (token := runs.token):
             return
-
-
-def _artifacts(client: "MlflowClient", run: str, folder: str | None) -> Iterator[str]:
-    for artifact in client.list_artifacts(run, folder):
-        if not artifact.is_dir:
-            yield artifact.path
-        elif artifact.path != _MODEL:
-            yield from _artifacts(client, run, artifact.path)

@@ -3,9 +3,11 @@
 import html
 import json
 import re
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pandas as pd
 import pyarrow as pa
@@ -16,6 +18,7 @@ from tonegate.common.files import replacing
 from tonegate.common.terminal import printable
 from tonegate.common.text import decode
 from tonegate.feedback.forgotten import folded
+from tonegate.runtime.bundle import PREPROCESSING, TOKENIZER
 from tonegate.runtime.errors import TonegateError
 from tonegate.tables.archives import ARCHIVES, WORKBOOKS
 from tonegate.tables.cells import as_text
@@ -26,7 +29,7 @@ FORGOTTEN = "[forgotten]"
 
 _REPORTS = {".csv", ".html", ".json", ".jsonl", ".md"}
 _PACKED = {*ARCHIVES, *WORKBOOKS, ".parquet"}
-TABLES = {".csv", ".tsv", ".txt", *_PACKED}
+_TABLES = {".csv", ".tsv", ".txt", *_PACKED}
 _PARQUET = b"PAR1"
 _HEAD_BYTES = 4096
 # Reports cut long comments short, but never to less than this.
@@ -94,7 +97,7 @@ class UnwantedComment:
         """As a cell or, with `in_part`, also within a longer text."""
         with path.open("rb") as file:
             head = file.read(_HEAD_BYTES)
-        if head.startswith(_PARQUET) or path.suffix.lower() in TABLES:
+        if head.startswith(_PARQUET) or path.suffix.lower() in _TABLES:
             try:
                 return any(self._is_among(cells, in_part) for cells in _columns(path, head))
             except (TonegateError, pa.ArrowException, CalamineError):
@@ -113,6 +116,14 @@ class UnwantedComment:
             return False
         strings = (_json_string(match[1]) for match in _JSON_VALUE.finditer(content))
         return any(self._within(folded(own)) for own in (html.unescape(content), *strings))
+
+    def is_in_copy(self, path: Path, name: str) -> bool:
+        """For a file in DVC's cache, which has lost its `name`. A vocabulary holds no comment."""
+        if Path(name).suffix.lower() not in _TABLES:
+            return name not in (TOKENIZER, PREPROCESSING) and self.is_in(path)
+        # A table is read by its extension.
+        with TemporaryDirectory() as folder:
+            return self.is_in(Path(shutil.copyfile(path, Path(folder, name))))
 
     def may_be_in(self, content: str) -> bool:
         lowered = content.lower()

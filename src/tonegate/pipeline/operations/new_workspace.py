@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import subprocess
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 from tonegate.common.files import replacing
 from tonegate.common.settings import PARAMS
 from tonegate.pipeline.operations.code_link import LINK, PACKAGE, renew_link
+from tonegate.pipeline.operations.git import ask_git, git
 from tonegate.pipeline.operations.state import STATE
 from tonegate.runtime.errors import TonegateError
 
@@ -29,7 +29,6 @@ STARTER = (
 )
 
 _TIED_TO_CODE = ("dvc.yaml", "flows")
-_GIT_OPTIONS = ("user.name=Tonegate", "user.email=tonegate@localhost", "commit.gpgsign=false")
 
 
 def set_aside_old_pipeline(folder: Path) -> list[Path]:
@@ -93,21 +92,8 @@ def _start_git(folder: Path, written: list[Path]) -> None:
     """DVC's experiments need a commit. A repository that is there already is left to its owner."""
     if not shutil.which("git") or (folder / ".git").exists():
         return
-    # 1 means inside a repository that does not ignore this folder.
-    if _git(folder, "check-ignore", "dvc.yaml").returncode == 1:
-        return
-    git(folder, "init")
-    git(folder, "add", "--force", "--", *map(str, written))
-    git(folder, "commit", "--allow-empty", "--message", "Start a Tonegate workspace")
-
-
-def git(folder: Path, *arguments: str) -> str:
-    done = _git(folder, *arguments)
-    if done.returncode:
-        raise TonegateError(f"`git {arguments[0]}` failed in {folder}: {done.stderr.strip()}")
-    return done.stdout
-
-
-def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
-    command = ["git", *(part for option in _GIT_OPTIONS for part in ("-c", option)), *arguments]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+    is_inside = ask_git("rev-parse", "--git-dir", folder=folder)
+    if not is_inside or ask_git("check-ignore", "dvc.yaml", folder=folder):
+        git("init", folder=folder)
+        git("add", "--force", "--", *map(str, written), folder=folder)
+        git("commit", "--allow-empty", "--message", "Start a Tonegate workspace", folder=folder)

@@ -3,20 +3,25 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import networkx
+import psutil
 from filelock import FileLock, Timeout
 
 from tonegate.pipeline.operations.dvc_command import Log, run_dvc
 from tonegate.pipeline.operations.new_workspace import allow_dvc_without_git
-from tonegate.pipeline.operations.recovery import clear_stale_locks, set_aside_damaged_record
 from tonegate.pipeline.operations.state import state_file
 from tonegate.runtime.errors import TonegateError
 
 # A line of `dvc dag --dot`: "stage"; or "prerequisite" -> "stage";
 _DOT_NAME = re.compile(r'"([^"]+)"')
+# DVC rewrites these two files in place, so a kill or a full disk can leave it unable to start.
+# It does not document the second, which is one reason why pyproject.toml caps its version.
+_RECORD = Path("dvc.lock")
+_PATH_LOCKS = Path(".dvc/tmp/rwlock")
+_DAMAGED = re.compile(r"dvc\.lock',? (validation failed|is invalid|YAML file structure)")
 
 
 def task_of(stage: str) -> str:
@@ -35,7 +40,8 @@ def exclusive_run(log: Log) -> Iterator[None]:
         lock.acquire(poll_interval=0.5)
     try:
         allow_dvc_without_git(Path())
-        clear_stale_locks()
+        if not _is_dvc_running():
+            _PATH_LOCKS.unlink(missing_ok=True)
         yield
     finally:
         lock.release()
@@ -48,7 +54,10 @@ class Pipeline:
         try:
             dot = run_dvc("dag", "--dot")
         except TonegateError as error:
-            set_aside_damaged_record(error, log)
+            if not _DAMAGED.search(str(error)) or _is_dvc_running():
+                raise
+            kept = _RECORD.replace(state_file("dvc.lock.damaged"))
+            log(f"{_RECORD} was damaged, and is now {kept}. DVC's cache restores finished stages.")
             dot = run_dvc("dag", "--dot")
         self._graph = networkx.DiGraph()
         for line in dot.splitlines():
@@ -60,22 +69,15 @@ class Pipeline:
 
     def stages(self, tasks: Sequence[str]) -> dict[str, list[str]]:
         """The stages that `tasks` need (all, for none) in order, each with its prerequisites."""
-        direct = networkx.transitive_reduction(self._graph)
-        ordered: dict[str, list[str]] = {}
-
-        def add(stage: str) -> None:
-            if stage not in ordered:
-                needs = sorted(direct.predecessors(stage))
-                for before in needs:
-                    add(before)
-                ordered[stage] = needs
-
+        needs = networkx.transitive_reduction(self._graph).reverse()
         # Task by task, so that the first has its decision before the last begins.
-        for task in tasks or dict.fromkeys(map(task_of, self._graph)):
-            for stage in self._graph:
-                if task_of(stage) == task:
-                    add(stage)
-        return ordered
+        names = tasks or dict.fromkeys(map(task_of, self._graph))
+        wanted = (stage for task in names for stage in self._graph if task_of(stage) == task)
+        return {
+            stage: sorted(needs[stage])
+            for last in wanted
+            for stage in networkx.dfs_postorder_nodes(needs, last, sort_neighbors=sorted)
+        }
 
     def reproduce(self, stage: str, log: Log) -> bool:
         """False if DVC found nothing to do."""
@@ -96,3 +98,20 @@ class Pipeline:
         except (TonegateError, ValueError):
             # It fails as a whole if one stage is busy. Then each stage answers for itself.
             return set(self._graph)
+
+
+def _is_dvc_running() -> bool:
+    """DVC asks only whether the holder's id exists, but after a restart ids are used again."""
+    try:
+        locks = json.loads(_PATH_LOCKS.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return False
+    readers = [holder for holders in locks.get("read", {}).values() for holder in holders]
+    for holder in [*readers, *locks.get("write", {}).values()]:
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(holder["pid"])
+            # Start times are known only to the second.
+            earlier = process.create_time() < _PATH_LOCKS.stat().st_mtime + 1
+            if earlier and process.status() != psutil.STATUS_ZOMBIE:
+                return True
+    return False

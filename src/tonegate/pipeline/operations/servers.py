@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import httpx
 from filelock import FileLock, Timeout
@@ -40,22 +41,11 @@ class Server:
     url: str
     process: subprocess.Popen[str]
 
-    def wait_until_ready(self) -> None:
-        deadline = time.monotonic() + _START_SECONDS
-        with httpx.Client(trust_env=False) as client:
-            while time.monotonic() < deadline:
-                self.check_running()
-                with suppress(httpx.TransportError):
-                    if client.get(self.url + _HEALTH[self.name]).is_success:
-                        return
-                time.sleep(0.2)
-        raise self._failure("did not start")
-
     def check_running(self) -> None:
         if self.process.poll() is not None:
-            raise self._failure("stopped")
+            raise self.failure("stopped")
 
-    def _failure(self, what: str) -> TonegateError:
+    def failure(self, what: str) -> TonegateError:
         log = STATE / f"{self.name}.log"
         lines = log.read_text("utf-8", errors="replace").splitlines()
         causes = [line for line in lines if "Error" in line and not line.startswith(" ")]
@@ -63,11 +53,16 @@ class Server:
         return TonegateError(f"The {self.name} server {what}{cause}. Its log is {log}.")
 
 
+@contextmanager
 def start_prefect(
     host: str, port: int, environment: Mapping[str, str], app: str = "prefect_app"
-) -> AbstractContextManager[Server]:
+) -> Iterator[Server]:
     command = ["uvicorn", "--factory", f"{web.__name__}:{app}", *_UVICORN_OPTIONS]
-    return _start("prefect", command, host, port, environment)
+    # Two servers must not create the database at the same time.
+    starting = FileLock(state_file("prefect.lock"))
+    with starting, _start("prefect", command, host, port, environment) as server:
+        starting.release()
+        yield server
 
 
 def start_mlflow(
@@ -92,7 +87,7 @@ def start_mlflow(
 def _start(
     name: str, command: list[str], host: str, port: int, environment: Mapping[str, str]
 ) -> Iterator[Server]:
-    """Port 0 takes any free one."""
+    """Yields the server once it answers. Port 0 takes any free one."""
     port = _free_port(name, host, port)
     reachable = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
     arguments = ["-m", *command, "--host", host, "--port", str(port)]
@@ -100,7 +95,21 @@ def _start(
         state_file(f"{name}.log").open("ab") as log,
         tethered(arguments, environment, stdout=log, stderr=log) as process,
     ):
-        yield Server(name, str(httpx.URL(scheme="http", host=reachable, port=port)), process)
+        server = Server(name, str(httpx.URL(scheme="http", host=reachable, port=port)), process)
+        _wait_until_ready(server)
+        yield server
+
+
+def _wait_until_ready(server: Server) -> None:
+    deadline = time.monotonic() + _START_SECONDS
+    with httpx.Client(trust_env=False) as client:
+        while time.monotonic() < deadline:
+            server.check_running()
+            with suppress(httpx.TransportError):
+                if client.get(server.url + _HEALTH[server.name]).is_success:
+                    return
+            time.sleep(0.2)
+    raise server.failure("did not start")
 
 
 def prefect_environment(params: Params) -> dict[str, str]:
@@ -126,18 +135,14 @@ def external_mlflow(params: Params) -> str | None:
 
 
 @contextmanager
-def announcing() -> Iterator[None]:
-    """Held by `tonegate up`. A lock and not a file, so that it cannot go stale."""
+def announcing() -> Iterator[Path]:
+    """`tonegate up` holds a lock, which cannot go stale, and writes its address to this file."""
     try:
         with FileLock(state_file("up.lock"), timeout=1):
             state_file("up.url").unlink(missing_ok=True)
-            yield
+            yield state_file("up.url")
     except Timeout:
         raise TonegateError("`tonegate up` is already running in this workspace.") from None
-
-
-def announce(api_url: str) -> None:
-    state_file("up.url").write_text(api_url, "utf-8")
 
 
 @contextmanager
@@ -147,18 +152,8 @@ def prefect_api(params: Params) -> Iterator[str]:
         yield url
         return
     environment = prefect_environment(params)
-    with (
-        starting_prefect() as lock,
-        start_prefect(LOOPBACK, 0, environment, "prefect_app_for_one_run") as server,
-    ):
-        server.wait_until_ready()
-        lock.release()
+    with start_prefect(LOOPBACK, 0, environment, "prefect_app_for_one_run") as server:
         yield f"{server.url}/api"
-
-
-def starting_prefect() -> FileLock:
-    """Two servers must not create the database at the same time."""
-    return FileLock(state_file("prefect.lock"))
 
 
 def _announced() -> str | None:

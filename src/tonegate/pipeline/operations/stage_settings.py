@@ -15,8 +15,8 @@ from tonegate.common.workspace import SETTINGS, STAGES, TaskPaths
 from tonegate.feedback.forgotten import forgotten_hashes
 from tonegate.loading import READY_MADE, locate
 from tonegate.pipeline.corrections.versioning import require_pulled_labels, version_labels
-from tonegate.pipeline.feedback.collect import collect_feedback
-from tonegate.pipeline.prepare.formats import source_format
+from tonegate.pipeline.feedback.collect import collect_feedback, decisions_by_task
+from tonegate.pipeline.prepare.formats import opened_files
 from tonegate.pipeline.prepare.locate import student_files, task_files
 from tonegate.pipeline.registry.experiments import note_origin, settings_digest
 from tonegate.pipeline.settings.idle import refuse_idle_settings
@@ -37,11 +37,12 @@ _STAMP_BLOCK_BYTES = 65_536
 
 def write_settings(params: Params) -> None:
     require_pulled_labels()
+    feedback = decisions_by_task(params)
     for name, declared in params.tasks.items():
         try:
             task = _completed(declared)
             refuse_idle_settings(declared, task)
-            collect_feedback(declared, params)
+            collect_feedback(declared, feedback[name])
             TaskPaths(name).awaited.mkdir(parents=True, exist_ok=True)
             task = _with_students(task, params)
             note_origin(settings_digest(task))
@@ -69,9 +70,7 @@ def settings_by_stage(task: Task) -> dict[str, dict[str, Any]]:
         return {name: values[name] for name in names}
 
     sample, files = task_files(task)
-    for name, source in task.sources.items():
-        companions = source_format(source).companions
-        files[name] += [other for path in files[name] for other in companions(path)]
+    files |= {name: opened_files(source, files[name]) for name, source in task.sources.items()}
     sources = {
         name: {path.as_posix(): _checksum(path) for path in paths} for name, paths in files.items()
     }

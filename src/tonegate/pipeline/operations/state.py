@@ -3,6 +3,8 @@
 from pathlib import Path
 
 STATE = Path(".tonegate")
+# Each study runs in a workspace of its own under this folder.
+LABS = STATE / "studies"
 
 
 def state_file(name: str) -> Path:

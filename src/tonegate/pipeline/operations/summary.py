@@ -20,7 +20,7 @@ _CELL_CHARACTERS = 200
 _SHOWN_FAULTS = 50
 
 
-class Summary:
+class RunSummary:
     def __init__(self, params: Params) -> None:
         self.crawl: str | None = None
         self.failures: dict[str, str] = {}

@@ -28,25 +28,17 @@ def up(host: str, names: Sequence[str]) -> None:
     allowed = ",".join([host, *names, os.environ.get(ALLOWED_HOSTS, "")])
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), servers.announcing(), ExitStack() as running:
+    with suppress(KeyboardInterrupt), servers.announcing() as address, ExitStack() as running:
         environment = servers.prefect_environment(params) | {ALLOWED_HOSTS: allowed}
-        external = servers.external_mlflow(params)
-        with servers.starting_prefect():
-            prefect = servers.start_prefect(host, params.prefect.port, environment)
-            started = [running.enter_context(prefect)]
-            if not external:
-                mlflow = servers.start_mlflow(params, host, environment)
-                started.append(running.enter_context(mlflow))
-            for server in started:
-                server.wait_until_ready()
-        api = f"{started[0].url}/api"
-        servers.announce(api)
-        _print_addresses(host, started[0].url, external or started[1].url)
-        schedule = running.enter_context(
-            tethered(
-                [str(_SCHEDULE)], environment | {"PREFECT_API_URL": api}, _SCHEDULE_GRACE_SECONDS
-            )
-        )
+        start = running.enter_context
+        prefect = start(servers.start_prefect(host, params.prefect.port, environment))
+        started = [prefect]
+        if not (external := servers.external_mlflow(params)):
+            started.append(start(servers.start_mlflow(params, host, environment)))
+        environment["PREFECT_API_URL"] = f"{prefect.url}/api"
+        address.write_text(environment["PREFECT_API_URL"], "utf-8")
+        _print_addresses(host, prefect.url, external or started[1].url)
+        schedule = start(tethered([str(_SCHEDULE)], environment, _SCHEDULE_GRACE_SECONDS))
         while schedule.poll() is None:
             for server in started:
                 server.check_running()

@@ -1,9 +1,7 @@
 """The ingest stage: every source of a task, as one table of rows."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,10 +19,10 @@ from tonegate.pipeline.prepare.faults import (
     refuse_filled_down,
     unread_label_columns,
 )
-from tonegate.pipeline.prepare.formats import source_format
-from tonegate.pipeline.prepare.locate import is_own_path, student_files, task_files
+from tonegate.pipeline.prepare.formats import opened_files, source_format
+from tonegate.pipeline.prepare.locate import all_sources, is_own_path, student_files, task_files
 from tonegate.pipeline.prepare.rows import STUDENT_ROWS, Ledger, drop, write_rows
-from tonegate.pipeline.settings.task import CORRECTIONS, REFERENCE, Params, Task
+from tonegate.pipeline.settings.task import CORRECTIONS, Params, Task
 from tonegate.pipeline.settings.teaching import Ignore, Source
 from tonegate.runtime.bundle import file_checksum
 from tonegate.runtime.errors import TonegateError
@@ -38,10 +36,6 @@ _SAMPLE_CREDIT = {"labelled_by": "a model (the model-written sample)", "terms": 
 
 def ingest(task: Task, params: Params) -> None:
     paths = TaskPaths(task.name)
-    own = {
-        REFERENCE: Source(path=paths.reference.as_posix(), labelled_by="moderators"),
-        CORRECTIONS: Source(path=paths.labels.as_posix(), labelled_by="corrections"),
-    }
     sample, files = task_files(task)
     if CORRECTIONS in task.sources:
         raise TonegateError(f"'{CORRECTIONS}' is the name of {paths.labels}. Rename your source.")
@@ -49,19 +43,23 @@ def ingest(task: Task, params: Params) -> None:
     tables: list[pd.DataFrame] = []
     unreadable: list[Fault] = []
     faults_path(task.name).unlink(missing_ok=True)
-    for name, source in (
-        task.sources | {n: s for n, s in own.items() if n not in task.sources}
-    ).items():
+    for name, source in all_sources(task).items():
         if sample and name in task.sources and not is_own_path(source.path):
             source = source.model_copy(update=_SAMPLE_CREDIT)
-        if files[name]:
-            if read := list(_read_files(files[name], source, task, name, unreadable)):
-                tables.append(_as_source(name, source, read, files[name], ledger))
-        elif source.optional:
+        read = []
+        for file in files[name]:
+            try:
+                read.append(read_source_file(file, source, task, partial=name not in task.sources))
+            except TonegateError as error:
+                problem = str(error).removeprefix(str(file)).lstrip(": ")
+                unreadable.append(Fault(name_as_text(file.as_posix()), problem))
+        if read:
+            tables.append(_as_source(name, source, read, files[name], ledger))
+        elif not files[name] and name in task.sources:
+            if not source.optional:
+                raise _missing(name, source, sample)
             print(f"{task.name}: the optional source '{name}' has no file {source.path}")
             ledger.setdefault("missing", []).append(name)
-        elif name in task.sources:
-            raise _missing(name, source, sample)
     if unreadable:
         # Bad cells are for the validate stage, but this run will not get there.
         raise failure(task, unreadable + [f for own in tables for f in label_faults(own, task)])
@@ -110,37 +108,27 @@ def read_source_file(path: Path, source: Source, task: Task, partial: bool) -> p
     return rows
 
 
-def _read_files(
-    files: list[Path], source: Source, task: Task, name: str, unreadable: list[Fault]
-) -> Iterator[pd.DataFrame]:
-    for file in files:
-        try:
-            yield read_source_file(file, source, task, partial=name not in task.sources)
-        except TonegateError as error:
-            problem = str(error).removeprefix(str(file)).lstrip(": ")
-            unreadable.append(Fault(name_as_text(file.as_posix()), problem))
-
-
 def _as_source(
     name: str, source: Source, read: list[pd.DataFrame], files: list[Path], ledger: Ledger
 ) -> pd.DataFrame:
     rows = pd.concat(read, ignore_index=True)
     role = "correction" if name == CORRECTIONS else source.role
-    held_out = rows.pop("held_out")
     rows.insert(0, "source", name)
     rows.insert(1, "role", role)
-    opened = [path for file in files for path in (file, *source_format(source).companions(file))]
-    shared: dict[str, Any] = {
-        "files": {path.as_posix(): file_checksum(path) for path in opened},
-        "labelled_by": source.labelled_by,
-        "terms": source.terms,
-    }
-    unseen = int(held_out.sum())
-    ledger["sources"][name] = {"role": role, "read": len(rows) - unseen, "dropped": {}, **shared}
-    if unseen:
+    roles = {name: role}
+    if (held_out := rows.pop("held_out")).any():
         rows.loc[held_out, ["source", "role"]] = [f"{name}-unseen", "test"]
-        entry = {"role": "test", "read": unseen, "dropped": {}, **shared}
-        ledger["sources"][f"{name}-unseen"] = entry
+        roles[f"{name}-unseen"] = "test"
+    checksums = {path.as_posix(): file_checksum(path) for path in opened_files(source, files)}
+    for own, own_role in roles.items():
+        ledger["sources"][own] = {
+            "role": own_role,
+            "read": int((rows["source"] == own).sum()),
+            "dropped": {},
+            "files": checksums,
+            "labelled_by": source.labelled_by,
+            "terms": source.terms,
+        }
     if role != "unlabelled":
         rows = drop(rows, ~has_label(rows) & (rows[FAULT] == ""), "no label", ledger)
     for rule in source.ignore:

@@ -4,6 +4,7 @@ import glob
 import re
 from pathlib import Path
 
+from tonegate.common.files import matching_files
 from tonegate.common.workspace import RAW, SAMPLE, TaskPaths
 from tonegate.pipeline.settings.task import CORRECTIONS, REFERENCE, Task
 from tonegate.pipeline.settings.teaching import Source
@@ -12,6 +13,16 @@ from tonegate.tables.archives import ARCHIVES, JSON_LINES, WORKBOOKS
 STAMP = "%Y-%m-%dT%H%M%SZ"
 
 _TABLES = (".csv", ".tsv", ".txt", ".parquet", *WORKBOOKS, *JSON_LINES, *ARCHIVES)
+
+
+def all_sources(task: Task) -> dict[str, Source]:
+    """Those in `params.yaml`, and then the two in data/labels."""
+    paths = TaskPaths(task.name)
+    own = {
+        REFERENCE: Source(path=paths.reference.as_posix(), labelled_by="moderators"),
+        CORRECTIONS: Source(path=paths.labels.as_posix(), labelled_by="corrections"),
+    }
+    return task.sources | {name: source for name, source in own.items() if name not in task.sources}
 
 
 def task_files(task: Task) -> tuple[bool, dict[str, list[Path]]]:
@@ -23,7 +34,7 @@ def task_files(task: Task) -> tuple[bool, dict[str, list[Path]]]:
     )
     root = SAMPLE if sample else RAW
     files = {name: source_files(source, root) for name, source in task.sources.items()}
-    own = correction_files(task)
+    own = _correction_files(task)
     reference = [path for path in own if path.is_relative_to(TaskPaths(task.name).reference)]
     corrections = [path for path in own if path not in reference]
     return sample, {REFERENCE: reference, **files, CORRECTIONS: corrections}
@@ -47,7 +58,9 @@ def source_files(source: Source, root: Path) -> list[Path]:
     base = Path() if is_own_path(pattern) else root
     # Unlike Path.glob, this skips hidden files, and takes absolute patterns.
     matches = (base / name for name in glob.glob(pattern, root_dir=base, recursive=True))  # noqa: PTH207
-    return sorted(filter(_is_data, matches), key=Path.as_posix)
+    # Excel keeps "~$name" beside a file that is open.
+    files = (path for path in matches if path.is_file() and not path.name.startswith("~$"))
+    return sorted(files, key=Path.as_posix)
 
 
 def plain_or_packed(path: Path) -> Path | None:
@@ -55,9 +68,9 @@ def plain_or_packed(path: Path) -> Path | None:
     return next(filter(Path.is_file, forms), None)
 
 
-def correction_files(task: Task) -> list[Path]:
+def _correction_files(task: Task) -> list[Path]:
     """Oldest first, by names alone, since a copy or a clone resets the files' times."""
-    files = source_files(Source(path="**/*"), TaskPaths(task.name).labels)
+    files = matching_files(TaskPaths(task.name).labels)
     tables = (path for path in files if path.suffix.lower() in _TABLES)
     return sorted((path for path in tables if path.stem.lower() != "readme"), key=_order)
 
@@ -65,11 +78,6 @@ def correction_files(task: Task) -> list[Path]:
 def date_in_name(path: Path) -> str:
     """Such as 2027-03-01 or 2027-03-01T093000Z, or "" where there is none."""
     return found[0] if (found := re.search(r"\d{4}-\d\d-\d\d(T\d{6}Z)?", path.name)) else ""
-
-
-def _is_data(path: Path) -> bool:
-    # Excel keeps "~$name" beside a file that is open.
-    return path.is_file() and not path.name.startswith("~$")
 
 
 def _order(path: Path) -> tuple[str, str]:

@@ -62,66 +62,41 @@ def _suites(task: Task, rows: pd.DataFrame, sources: dict[str, dict[str, Any]]) 
         is_own = source["role"] == "correction" or (name == REFERENCE and name not in task.sources)
         whole = not (is_own or source["role"] == "unlabelled" or name.endswith("-unseen"))
         own = rows[rows["source"] == name]
-        yield Suite(name, list(source["files"]), own, _source_expectations(task, whole))
+        yield Suite(name, list(source["files"]), own, list(_source_expectations(task, whole)))
     files = [f for s in sources.values() if s["role"] in _LEARNT_FROM for f in s["files"]]
     learnt_from = rows[rows["role"].isin(_LEARNT_FROM) & rows["has_text"]]
     yield Suite("rows per label", files, learnt_from, list(_label_expectations(task)))
 
 
-def _source_expectations(task: Task, whole: bool) -> list[Any]:
-    limits = task.validation
-    expectations: list[Any] = [
-        gxe.ExpectTableColumnsToMatchSet(
-            column_set=_checked_columns(task),
-            meta=_rule("columns", "Run the ingest stage again."),
-        ),
-        gxe.ExpectColumnValuesToBeInSet(
-            column="labels_valid", value_set=[True], meta=_rule("label values", "")
-        ),
-        gxe.ExpectColumnValuesToBeBetween(
-            column="characters",
-            max_value=limits.max_characters,
-            meta=_rule(
-                "lengths",
-                f"A text has over {limits.max_characters:,} characters. Look for an unclosed "
-                "quote, or raise validation.max_characters.",
-            ),
-        ),
-    ]
+def _source_expectations(task: Task, whole: bool) -> Iterator[Any]:
+    longest, empty = task.validation.max_characters, task.validation.max_empty_share
+    rule = _rule("columns", "Run the ingest stage again.")
+    yield gxe.ExpectTableColumnsToMatchSet(column_set=_checked_columns(task), meta=rule)
+    rule = _rule("label values", "")
+    yield gxe.ExpectColumnValuesToBeInSet(column="labels_valid", value_set=[True], meta=rule)
+    advice = "Look for an unclosed quote, or raise validation.max_characters."
+    rule = _rule("lengths", f"A text has over {longest:,} characters. {advice}")
+    yield gxe.ExpectColumnValuesToBeBetween(column="characters", max_value=longest, meta=rule)
     if whole:
-        empty = f"Over {limits.max_empty_share:.0%} of the texts are blank."
-        expectations += [
-            gxe.ExpectTableRowCountToBeBetween(
-                min_value=1, meta=_rule("rows", "No row has a label.")
-            ),
-            gxe.ExpectColumnValuesToBeInSet(
-                column="has_text",
-                value_set=[True],
-                mostly=1 - limits.max_empty_share,
-                meta=_rule(
-                    "empty share",
-                    f"{empty} Check text_column, or raise validation.max_empty_share.",
-                ),
-            ),
-        ]
-    return expectations
+        rule = _rule("rows", "No row has a label.")
+        yield gxe.ExpectTableRowCountToBeBetween(min_value=1, meta=rule)
+        advice = "Check text_column, or raise validation.max_empty_share."
+        rule = _rule("empty share", f"Over {empty:.0%} of the texts are blank. {advice}")
+        yield gxe.ExpectColumnValuesToBeInSet(
+            column="has_text", value_set=[True], mostly=1 - empty, meta=rule
+        )
 
 
 def _label_expectations(task: Task) -> Iterator[Any]:
     least = task.validation.min_rows_per_label
     for label, column in zip(task.labels, label_columns(task.labels), strict=True):
-        advice = (
-            f"'{label}' needs {least} rows. Label more, or lower validation.min_rows_per_label."
-        )
-        yield gxe.ExpectColumnSumToBeBetween(
-            column=column, min_value=least, meta=_rule("rows per label", advice)
-        )
+        advice = "Label more, or lower validation.min_rows_per_label."
+        rule = _rule("rows per label", f"'{label}' needs {least} rows. {advice}")
+        yield gxe.ExpectColumnSumToBeBetween(column=column, min_value=least, meta=rule)
         advice = f"No row says that '{label}' does not apply. A blank is unknown: write 0 or none."
+        rule = _rule("rows without the label", advice)
         yield gxe.ExpectColumnMinToBeBetween(
-            column=column,
-            max_value=0.5,
-            strict_max=True,
-            meta=_rule("rows without the label", advice),
+            column=column, max_value=0.5, strict_max=True, meta=rule
         )
 
 

@@ -16,20 +16,23 @@ from tonegate.evaluation.scores import SCORES, headline_rows, with_scores
 from tonegate.loading.fetch import BUNDLE, MODEL, MissingFilesError
 from tonegate.loading.store import Store, connect, without_passwords
 from tonegate.loading.versions import DIGEST, SETTINGS, SUMMARY, Version, ignoring
+from tonegate.pipeline.operations.git import ask_git
 from tonegate.pipeline.prepare.rows import read_rows
 from tonegate.pipeline.registry import gate, tracking
-from tonegate.pipeline.registry.comparison import operating_points
-from tonegate.pipeline.registry.corrections import corrections_learnt, differences
+from tonegate.pipeline.registry.aliases import Aliases
+from tonegate.pipeline.registry.comparison import corrections_learnt, operating_points
 from tonegate.pipeline.registry.drift import data_changes, measure_drift
-from tonegate.pipeline.registry.evidence import EVIDENCE, Champion, without_mends, write_evidence
-from tonegate.pipeline.registry.experiments import settings_digest
+from tonegate.pipeline.registry.evidence import EVIDENCE, Champion, write_evidence
+from tonegate.pipeline.registry.experiments import experiment_behind, settings_digest
 from tonegate.pipeline.registry.packaging import save_model
 from tonegate.pipeline.registry.prune import delete_files
-from tonegate.pipeline.registry.summary import Summary
+from tonegate.pipeline.registry.summary import Summary, differences_path
 from tonegate.pipeline.settings.task import Task
 from tonegate.runtime.classifier import Classifier
 from tonegate.runtime.errors import TonegateError
 from tonegate.tables.spreadsheet import write_table
+
+_RUN_INPUTS = (PARAMS, Path("dvc.lock"), LABELS.with_suffix(".dvc"))
 
 
 class Candidate:
@@ -47,9 +50,14 @@ class Candidate:
         if self.details["digest"] != self.manifest.digest:
             raise TonegateError(f"{self.paths.report} describes another model. Run: dvc repro")
 
-    def judge(self, line: list[Version], objections: list[str], experiment: str | None) -> Summary:
-        """`line` is the champions so far. The candidate faces the last, with or without alias."""
+    def judge(self, versions: list[Version], was_pruned: bool) -> Summary:
+        """It faces the last champion, whether or not that still has its alias."""
+        aliases, labels = Aliases(self.store, self.name), self.task.labels
+        line = aliases.line(versions)
         champion = line[-1] if line else None
+        objections = ["It was registered before, and pruned."] if was_pruned else []
+        if not champion and aliases.numbers(versions):
+            objections.append("Every earlier champion was deleted, so it has none to face.")
         summary = Summary(
             task=self.task.name,
             decision="challenger",
@@ -60,9 +68,9 @@ class Candidate:
             compared_with=champion.number if champion else None,
             comparison=None,
             best=None,
-            operating_points={"candidate": self._operating_points(self.classifier, self.scored)},
+            operating_points={"candidate": operating_points(self.classifier, self.scored, labels)},
             differing_rows=0,
-            corrections=corrections_learnt(self.classifier, self.rows, self.task.labels),
+            corrections=corrections_learnt(self.classifier, self.rows, labels),
             data_changes=[] if champion else data_changes(self.manifest, None),
             drift=None,
             experiment_id=tracking.find_experiment(self.store, self.name),
@@ -75,7 +83,7 @@ class Candidate:
             else:
                 best = next((own for own in line if own.number == champion.best), None)
                 self._compare(fetched, best, summary)
-        if experiment:
+        if experiment := experiment_behind(self.manifest.digest, self.task, champion):
             summary["decision"] = "experiment"
             origin = f"It or its settings come from the experiment {experiment}"
             summary["reasons"].insert(0, f"{origin}, so a person must promote it.")
@@ -88,6 +96,9 @@ class Candidate:
 
     def publish(self, summary: Summary) -> None:
         """The version is created last, in one step, so that a version always has its files."""
+        differences_path(self.task.name).unlink(missing_ok=True)
+        if len(self.differences):
+            write_table(differences_path(self.task.name), self.differences)
         tracking.discard_unfinished_runs(self.store, self.name, summary["experiment_id"])
         run = tracking.start_run(self.store, self.task, self.manifest, summary).info
         try:
@@ -112,9 +123,7 @@ class Candidate:
             save_model(folder / MODEL, self.manifest)
             write_evidence(folder / EVIDENCE, self.manifest, self.rows, self.scored)
             # Scheduled runs commit nothing, so the git commit alone does not tell what was run.
-            for file in filter(
-                Path.is_file, (PARAMS, Path("dvc.lock"), LABELS.with_suffix(".dvc"))
-            ):
+            for file in filter(Path.is_file, _RUN_INPUTS):
                 text = without_passwords(file.read_text("utf-8", "replace"))
                 (folder / file.name).write_bytes(text.encode())
             if len(self.differences):
@@ -127,13 +136,13 @@ class Candidate:
         summary["data_changes"] = data_changes(self.manifest, theirs.manifest)
         summary["drift"] = measure_drift(self.rows, champion)
         scored = with_scores(theirs, headline_rows(self.scored), champion.test_scores)
-        summary["operating_points"]["champion"] = self._operating_points(theirs, scored)
+        summary["operating_points"]["champion"] = operating_points(theirs, scored, self.task.labels)
         if reasons := gate.incomparable(self.task, theirs.manifest):
             summary["reasons"] += reasons
             return
         contest = gate.Contest(self.task, self.classifier, self.rows, self.scored, champion)
         reasons, summary["comparison"] = contest.as_champion()
-        self.differences = differences(contest.reference)
+        self.differences = contest.reference.differences()
         summary["differing_rows"] = len(self.differences)
         # An earlier champion that has lost its files, or its rows, leaves the champion as the best.
         with suppress(MissingFilesError):
@@ -143,12 +152,6 @@ class Candidate:
         if contest.mean and contest.mean.candidate <= contest.mean.champion:
             summary["best"] = contest.champion.number
         summary["reasons"] += reasons
-
-    def _operating_points(
-        self, classifier: Classifier, scored: pd.DataFrame
-    ) -> dict[str, dict[str, float]]:
-        rows = without_mends(headline_rows(scored)).drop_duplicates("key")
-        return operating_points(classifier, rows, self.task.labels)
 
     def _lineage(self) -> dict[str, str]:
         lineage = self.manifest.lineage
@@ -160,6 +163,6 @@ class Candidate:
             "Teacher": lineage.get("teacher"),
             "Base": lineage.get("base"),
             "Rows read": ", ".join(sources),
-            "Git commit": tracking.git_commit(),
+            "Git commit": ask_git("rev-parse", "HEAD"),
         }
         return {title: fact for title, fact in facts.items() if fact}

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from tonegate.common.files import write_json
 from tonegate.loading.store import workspace_root
+from tonegate.loading.versions import SETTINGS, Version
 from tonegate.pipeline.settings.task import Task
 
 
@@ -32,6 +33,14 @@ def note_origin(digest: str) -> str | None:
         write_json(_note(digest), running_experiment())
     origin: str | None = json.loads(_note(digest).read_bytes())
     return origin
+
+
+def experiment_behind(bundle_digest: str, task: Task, champion: Version | None) -> str | None:
+    """The experiment that a bundle is owed to. The champion's own settings are never one."""
+    settings = settings_digest(task)
+    is_approved = champion and champion.tags.get(SETTINGS) == settings
+    of_settings = None if is_approved else note_origin(settings)
+    return running_experiment() or note_origin(bundle_digest) or of_settings
 
 
 def adopt(digest: str) -> None:

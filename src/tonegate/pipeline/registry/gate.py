@@ -17,7 +17,7 @@ from tonegate.evaluation.behaviour import check_behaviour
 from tonegate.evaluation.bootstrap import paired_difference
 from tonegate.evaluation.metrics import Array
 from tonegate.evaluation.scores import headline_rows, one_a_group, score_matrix
-from tonegate.pipeline.registry.comparison import MEAN, Change, Pair
+from tonegate.pipeline.registry.comparison import MEAN, MEASURES, Change, Changes, Pair
 from tonegate.pipeline.registry.evidence import Champion, without_mends
 from tonegate.pipeline.registry.summary import Comparison, Group
 from tonegate.pipeline.registry.words import taught_words, words
@@ -28,13 +28,10 @@ from tonegate.tables.labelled import label_columns, label_matrix
 
 _CHANCE = 0.5
 # A network that learned nothing still follows length or style, and so can stray above 0.5.
-CLEAR_OF_CHANCE = 0.6
+_CLEAR_OF_CHANCE = 0.6
 _RESAMPLES = 1000
 # Of the rows that hold a word, the share by which wrong decisions may rise.
 _WORD_MARGIN = 0.03
-_MEASURES = {"roc_auc": "ROC-AUC", "precision": "precision", "recall": "recall"}
-
-Changes = dict[tuple[str, str], Change]
 
 
 def against_chance(scored: pd.DataFrame, task: Task) -> list[str]:
@@ -45,11 +42,11 @@ def against_chance(scored: pd.DataFrame, task: Task) -> list[str]:
     lead, _ = paired_difference(truth, scores, guesses, _RESAMPLES, task.gate.confidence)
     if lead is None:
         return ["It cannot be judged: no label has both positive and negative test rows."]
-    if _CHANCE + lead["low"] > CLEAR_OF_CHANCE:
+    if _CHANCE + lead["low"] > _CLEAR_OF_CHANCE:
         return []
     return [
         f"It does not clearly beat chance: its mean ROC-AUC is {_CHANCE + lead['value']:.3f} and "
-        f"may be as low as {_CHANCE + lead['low']:.3f}, where above {CLEAR_OF_CHANCE} is needed."
+        f"may be as low as {_CHANCE + lead['low']:.3f}, where above {_CLEAR_OF_CHANCE} is needed."
     ]
 
 
@@ -95,7 +92,7 @@ class Contest:
 
     @property
     def mean(self) -> Change | None:
-        return self.changes.get((MEAN, "roc_auc"))
+        return self.changes.get(MEAN)
 
     def as_best(self) -> list[str]:
         """The reasons that an earlier champion gives, so that small losses cannot add up."""
@@ -111,7 +108,7 @@ class Contest:
         if len(self.reference.rows) > len(self.judged.rows):
             changes = self._changes(self.reference)
             falls = falls or list(self._falls(changes, gate.margin))
-        mean = changes[MEAN, "roc_auc"].interval(gate.confidence)
+        mean = changes[MEAN].interval(gate.confidence)
         if not falls and mean["low"] < -max(gate.worst_loss, gate.margin):
             falls.append(
                 f"its mean ROC-AUC may be {-mean['low']:.4f} below the champion's, "
@@ -126,7 +123,7 @@ class Contest:
             labels={
                 label: change.interval(gate.confidence)
                 for (label, measure), change in changes.items()
-                if label != MEAN and measure == "roc_auc"
+                if label and measure == "roc_auc"
             },
             groups=groups,
             behaviour=behaviour,
@@ -135,24 +132,25 @@ class Contest:
     def _changes(self, pair: Pair) -> Changes:
         """Labels with few positives would only add noise, unless they are all that there is."""
         changes = pair.changes(_with_enough_rows(pair.rows, self.task))
-        if (MEAN, "roc_auc") in changes:
+        if MEAN in changes:
             return changes
-        return {key: own for key, own in pair.changes(pair.labels).items() if key[1] == "roc_auc"}
+        return {key: own for key, own in pair.changes(pair.labels).items() if "roc_auc" in key[1]}
 
     def _falls(self, changes: Changes, mean_margin: float, groups: int = 0) -> Iterator[str]:
         gate = self.task.gate
-        for (label, measure), change in sorted(changes.items(), key=lambda own: own[0][0] != MEAN):
-            if measure != "roc_auc" and not self._keeps_its_target(label):
+        for (label, measure), change in changes.items():
+            is_ranking = "roc_auc" in measure
+            if label and not is_ranking and not self._keeps_its_target(label):
                 continue
             high = change.interval(gate.confidence, len(changes) * max(groups, 1))["high"]
-            if label == MEAN and not groups:
+            if not (label or groups):
                 has_fallen = high < 0 and change.champion - change.candidate > mean_margin
             else:
                 # One label or group swings more between honest models than the mean of all rows.
-                margin = gate.label_margin if measure == "roc_auc" else gate.decision_margin
+                margin = gate.label_margin if is_ranking else gate.decision_margin
                 has_fallen = high < -(max(margin, mean_margin) if groups else margin)
             if has_fallen:
-                name = f"{_MEASURES[measure]} for {label}" if label != MEAN else "mean ROC-AUC"
+                name = f"{MEASURES[measure]} for {label}" if label else "mean ROC-AUC"
                 yield f"{name} fell from {change.champion:.3f} to {change.candidate:.3f}"
 
     def _keeps_its_target(self, label: str) -> bool:
@@ -180,7 +178,7 @@ class Contest:
         return falls, {
             name: Group(rows=len(pairs[name].rows), mean_roc_auc=mean.interval(gate.confidence))
             for name, changes in found.items()
-            if (mean := changes.get((MEAN, "roc_auc")))
+            if (mean := changes.get(MEAN))
         }
 
     def _word_biases(self) -> Iterator[str]:

@@ -13,23 +13,17 @@ from tonegate.loading.store import Store, connect, lock, prepare_store, store_er
 from tonegate.loading.versions import (
     CHAMPION,
     DIGEST,
-    SETTINGS,
     Version,
     ignoring,
     model_name,
     read_versions,
     with_alias,
 )
+from tonegate.pipeline.operations.dvc_cache import delete_old_outputs
 from tonegate.pipeline.registry.aliases import Aliases
-from tonegate.pipeline.registry.experiments import note_origin, running_experiment, settings_digest
-from tonegate.pipeline.registry.old_outputs import delete_old_outputs
+from tonegate.pipeline.registry.experiments import note_origin, settings_digest
 from tonegate.pipeline.registry.prune import PRUNED, bound_versions
-from tonegate.pipeline.registry.summary import (
-    SHOWN_ROWS,
-    differences_path,
-    outcome_lines,
-    outcome_path,
-)
+from tonegate.pipeline.registry.summary import SHOWN_ROWS, outcome_lines, outcome_path
 from tonegate.pipeline.settings.task import Params, Task
 from tonegate.runtime.bundle import file_checksum, read_manifest
 
@@ -42,19 +36,22 @@ def register(task: Task, params: Params) -> None:
     manifest = read_manifest(TaskPaths(task.name).bundle)
     name = model_name(task.name, manifest.lineage["sample"])
     # Noted before anything can fail, or the next run would take an experiment for its own work.
-    origins = note_origin(manifest.digest), note_origin(settings_digest(task))
+    note_origin(manifest.digest)
+    note_origin(settings_digest(task))
     store = prepare_store(params.mlflow)
     aliases = Aliases(store, name)
-    outcome: Any = {"model": name, "version": None, "registered": False}
-    outcome |= {"differences": [], "pruned": []}
+    outcome: Any = {"model": name, "version": None, "differences": [], "pruned": []}
     with store_errors(store), lock(store, f"register-{name}"):
         version = _with_digest(read_versions(store, name), manifest.digest)
         outcome["registered"] = bool(version and version.is_unsettled)
         versions = aliases.settle()
         earlier = None if version else _run_of_deleted_version(store, name, manifest.digest)
         if not version and (not earlier or PRUNED in earlier.data.tags):
-            objections = ["It was registered before, and pruned."] if earlier else []
-            differences = _add_version(aliases, task, versions, objections, origins)
+            from tonegate.pipeline.registry.candidate import Candidate
+
+            candidate = Candidate(store, task, name)
+            candidate.publish(candidate.judge(versions, was_pruned=earlier is not None))
+            differences = candidate.differences.head(SHOWN_ROWS).to_dict("records")
             outcome |= {"registered": True, "differences": differences}
             versions = aliases.settle()
         if version := _with_digest(versions, manifest.digest):
@@ -68,30 +65,6 @@ def register(task: Task, params: Params) -> None:
     outcome["champion"] = champion.number if champion else None
     write_json(outcome_path(task.name), outcome)
     print(*map(printable, outcome_lines(outcome)), sep="\n")
-
-
-def _add_version(
-    aliases: Aliases,
-    task: Task,
-    versions: list[Version],
-    objections: list[str],
-    origins: tuple[str | None, str | None],
-) -> list[Any]:
-    """Returns the first rows on which it differs from the champion."""
-    from tonegate.pipeline.registry.candidate import Candidate
-    from tonegate.tables.spreadsheet import write_table
-
-    line = aliases.line(versions)
-    if not line and aliases.numbers(versions):
-        objections = [*objections, "Every earlier champion was deleted, so it has none to face."]
-    candidate = Candidate(aliases.store, task, aliases.name)
-    experiment = _experiment(task, line[-1] if line else None, *origins)
-    summary = candidate.judge(line, objections, experiment)
-    differences_path(task.name).unlink(missing_ok=True)
-    if len(candidate.differences):
-        write_table(differences_path(task.name), candidate.differences)
-    candidate.publish(summary)
-    return list(candidate.differences.head(SHOWN_ROWS).to_dict("records"))
 
 
 def _run_of_deleted_version(store: Store, name: str, digest: str) -> Run | None:
@@ -136,12 +109,3 @@ def _has_lost_files(store: Store, version: Version) -> bool:
     except MissingFilesError:
         return True
     return False
-
-
-def _experiment(
-    task: Task, champion: Version | None, of_bundle: str | None, of_settings: str | None
-) -> str | None:
-    """The experiment that this bundle is owed to. The champion's own settings are never one."""
-    if champion and champion.tags.get(SETTINGS) == settings_digest(task):
-        of_settings = None
-    return running_experiment() or of_bundle or of_settings

@@ -5,7 +5,6 @@ import json
 import re
 import shutil
 import socket
-import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
@@ -38,13 +37,11 @@ def find_experiment(store: Store, name: str) -> str:
     client = connect(store.uri)
     location = store.artifacts and f"{store.artifacts.rstrip('/')}/{name}"
     experiment = client.get_experiment_by_name(name)
-    if (
-        experiment
-        and location
-        and _folder(store, experiment.artifact_location) != _folder(store, location)
-    ):
-        name = f"{name}-{_short_hash(location)}"
-        experiment = client.get_experiment_by_name(name)
+    if experiment and location:
+        old, new = (store.local_folder(at) or at for at in (experiment.artifact_location, location))
+        if old != new:
+            name = f"{name}-{_short_hash(location)}"
+            experiment = client.get_experiment_by_name(name)
     if experiment is None:
         return client.create_experiment(
             name, location, {"mlflow.experimentKind": "custom_model_development"}
@@ -62,17 +59,15 @@ def start_run(store: Store, task: Task, manifest: Manifest, summary: Summary) ->
         "tonegate.decision": summary["decision"],
         "dvc.experiment": running_experiment(),
         "mlflow.source.name": "dvc.yaml",
-        "mlflow.source.git.commit": git_commit(),
+        "mlflow.source.git.commit": summary["lineage"].get("Git commit"),
     }
     run = client.create_run(
         summary["experiment_id"],
         tags={key: value for key, value in tags.items() if value},
         run_name=f"{task.name} candidate",
     )
-    data = {name: source["files"] for name, source in manifest.lineage["sources"].items()}
-    files = {name: json.dumps(own) for name, own in data.items()}
-    history = TaskPaths(task.name).history
-    log_figures(store, run, task, {"data": files}, {}, history)
+    files = {name: json.dumps(own["files"]) for name, own in manifest.lineage["sources"].items()}
+    log_figures(store, run, task, {"data": files}, {}, TaskPaths(task.name).history)
     return run
 
 
@@ -86,11 +81,10 @@ def log_figures(
 ) -> None:
     settings = task.model_dump(mode="json", exclude={"sources"}) | more_settings
     params = [Param(key, str(value)[:_LONGEST_PARAM]) for key, value in _flatten(settings)]
-    now = int(time.time() * 1000)
     metrics = _as_metrics(figures)
     for epoch in json.loads(history.read_bytes())["epochs"]:
         step = epoch.pop("epoch")
-        metrics += [Metric(k, v, now, step) for k, v in epoch.items() if v is not None]
+        metrics += _as_metrics(epoch, step)
     connect(store.uri).log_batch(run.info.run_id, metrics, params)
 
 
@@ -126,8 +120,9 @@ def _description(card: str) -> str:
     return card[: _LONGEST_DESCRIPTION - len(ending)].rpartition("\n## ")[0] + ending
 
 
-def _as_metrics(figures: dict[str, Any]) -> list[Metric]:
-    return [Metric(key, value, int(time.time() * 1000), 0) for key, value in _flatten(figures)]
+def _as_metrics(figures: dict[str, Any], step: int = 0) -> list[Metric]:
+    now = int(time.time() * 1000)
+    return [Metric(key, value, now, step) for key, value in _flatten(figures) if value is not None]
 
 
 def _scores(details: Details) -> dict[str, Any]:
@@ -145,27 +140,13 @@ def _scores(details: Details) -> dict[str, Any]:
     }
 
 
-def _flatten(tree: dict[str, Any], *parents: str) -> Iterator[tuple[str, Any]]:
+def _flatten(tree: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in tree.items():
+        key = prefix + re.sub(r"[^\w-]", "_", name)
         if isinstance(value, dict):
-            yield from _flatten(value, *parents, name)
+            yield from _flatten(value, f"{key}.")
         else:
-            yield _key(*parents, name), value
-
-
-def _key(*parts: str) -> str:
-    return ".".join(re.sub(r"[^\w-]", "_", part) for part in parts)
-
-
-def git_commit() -> str | None:
-    if not shutil.which("git"):
-        return None
-    done = subprocess.run(["git", "rev-parse", "HEAD"], capture_output=True)
-    return None if done.returncode else done.stdout.decode().strip()
-
-
-def _folder(store: Store, location: str) -> object:
-    return store.local_folder(location) or location
+            yield key, value
 
 
 def _writer(store: Store) -> str:

@@ -14,11 +14,14 @@ from tonegate.evaluation.metrics import Array
 from tonegate.pipeline.studies.plan import Claim, Run, Study, Table
 from tonegate.pipeline.studies.records import METRICS, TIMING, measure_of
 from tonegate.pipeline.studies.results import Judged, Result, Row, Tabulated
-from tonegate.pipeline.studies.verdicts import verdict
 
 RESAMPLES = 1000
 # A lead over a score of nothing is very large, and must still count as a draw.
 _SMALLEST_BASE = 0.1
+# A claimed score holds only if scores this many points lower are ruled out.
+_NEAR = 2.0
+
+HOLDS, FAILS, UNDECIDED = "holds", "does not hold", "cannot tell at this size"
 
 
 class Analysis:
@@ -118,3 +121,17 @@ class Analysis:
         return np.unique(
             np.concatenate([pd.read_parquet(p, columns=["key"])["key"] for p in paths])
         )
+
+
+def verdict(ours: Estimate | None, paper: float | None, is_lead: bool, is_cost: bool) -> str:
+    if ours is None:
+        return "not measured"
+    claimed = paper or 0
+    if is_cost:
+        return HOLDS if ours["high"] <= claimed else FAILS if ours["low"] > claimed else UNDECIDED
+    is_real = is_lead and ours["low"] > 0
+    if ours["high"] < claimed:
+        return f"{FAILS}: the lead is real, but smaller" if is_real else FAILS
+    if ours["low"] > (claimed / 2 if is_lead else claimed - _NEAR):
+        return HOLDS
+    return f"{UNDECIDED}, but the lead is real" if is_real else UNDECIDED

@@ -14,11 +14,12 @@ from tonegate.common.settings import PARAMS
 from tonegate.common.workspace import TaskPaths
 from tonegate.pipeline.operations.code_link import LINK, PACKAGE, renew_link
 from tonegate.pipeline.operations.dvc_command import run_dvc
-from tonegate.pipeline.operations.new_workspace import git
+from tonegate.pipeline.operations.git import git
 from tonegate.pipeline.operations.pipeline import exclusive_run
 from tonegate.pipeline.operations.stage_settings import settings_by_stage
+from tonegate.pipeline.operations.state import LABS
 from tonegate.pipeline.settings.task import Params
-from tonegate.pipeline.studies.plan import LABS, TO_WORKSPACE, Run, Study
+from tonegate.pipeline.studies.plan import TO_WORKSPACE, Run, Study
 from tonegate.pipeline.studies.records import METRICS
 from tonegate.runtime.bundle import file_checksum
 from tonegate.runtime.errors import TonegateError
@@ -57,7 +58,7 @@ def finish_runs(
     (LABS / name).mkdir(parents=True, exist_ok=True)
     with chdir(LABS / name):
         # Every time: where .git is missing or half there, git would act on the user's repository.
-        git(Path(), "init", "--initial-branch", _BRANCH)
+        git("init", "--initial-branch", _BRANCH)
         with exclusive_run(print):
             _reset(files)
             for number, run in enumerate(runs, start=1):
@@ -105,27 +106,26 @@ def _code_needed(stages: dict[str, Any]) -> list[str]:
 
 def _reset(files: dict[str, str]) -> None:
     """Also clears what an experiment that was killed leaves behind."""
-    here = Path()
     shutil.rmtree(".dvc/tmp/exps", ignore_errors=True)
     Path(".git/index.lock").unlink(missing_ok=True)
     _delete_references("refs/exps/exec", "refs/exps/stash")
-    git(here, "symbolic-ref", "HEAD", f"refs/heads/{_BRANCH}")
+    git("symbolic-ref", "HEAD", f"refs/heads/{_BRANCH}")
     # DVC commits each experiment, and needs a name for that.
-    git(here, "config", "user.name", "Tonegate")
-    git(here, "config", "user.email", "tonegate@localhost")
+    git("config", "user.name", "Tonegate")
+    git("config", "user.email", "tonegate@localhost")
     renew_link(LINK)
     PARAMS.touch()
     for name, content in files.items():
         Path(name).parent.mkdir(exist_ok=True)
         Path(name).write_bytes(content.encode())
-    git(here, "add", "--force", "--", PARAMS.name, *files)
-    if git(here, "status", "--porcelain", "--", *files):
-        git(here, "commit", "--message", "Set up the study")
+    git("add", "--force", "--", PARAMS.name, *files)
+    if git("status", "--porcelain", "--", *files):
+        git("commit", "--message", "Set up the study")
 
 
 def _delete_references(*patterns: str) -> None:
-    for reference in git(Path(), "for-each-ref", "--format=%(refname)", *patterns).split():
-        git(Path(), "update-ref", "--no-deref", "-d", reference)
+    for reference in git("for-each-ref", "--format=%(refname)", *patterns).split():
+        git("update-ref", "--no-deref", "-d", reference)
 
 
 def _keep(paths: TaskPaths, record: Path) -> None:

@@ -14,7 +14,6 @@ from pydantic import Field, PositiveInt, ValidationError, model_validator
 from tonegate.common.settings import Section, describe_fault, read_settings
 from tonegate.common.workspace import RAW, SAMPLE
 from tonegate.evaluation.figures import Outcomes
-from tonegate.pipeline.operations.state import STATE
 from tonegate.pipeline.prepare.locate import is_own_path, task_files
 from tonegate.pipeline.settings.idle import idle_settings
 from tonegate.pipeline.settings.presets import Settings, merged
@@ -24,8 +23,7 @@ from tonegate.pipeline.studies.records import GRADIENTS, TIMING, measure_of, out
 from tonegate.runtime.errors import TonegateError
 
 STUDIES = Path("studies.yaml")
-# Each study runs in a folder of its own under this one.
-LABS = STATE / "studies"
+# From a study's own workspace.
 TO_WORKSPACE = Path("../../..")
 
 # ROWS/MEASURE, such as "jigsaw/two_class_f1" or "validation/threat.recall".

@@ -31,3 +31,7 @@ def source_format(source: Source) -> Format:
     if source.format not in FORMATS:
         raise TonegateError(f"Unknown format '{source.format}'. Use: {', '.join(FORMATS)}.")
     return FORMATS[source.format]
+
+
+def opened_files(source: Source, files: list[Path]) -> list[Path]:
+    return [path for file in files for path in (file, *source_format(source).companions(file))]
