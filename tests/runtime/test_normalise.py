@@ -74,7 +74,7 @@ def test_a_text_does_not_depend_on_its_neighbours(texts):
         ("> quoted\n# heading", "quoted heading"),
         ("asshole🇬🇧 ♡idiot♡ fool™", "asshole idiot fool"),
         ("idiotツ", "idiot ツ"),
-        ("🆃🆆🅸🆃", "twit"),
+        ("🆃🆆🅸🆃 🅼🅾🆁🅾🅽", "twit moron"),
         ("😂😂😂 idiot", "😂 idiot"),
     ],
 )

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import torch
 from onnx.numpy_helper import to_array
-from support.encoders import tiny_wordpiece_albert
+from support.encoders import tiny_unigram_bert, tiny_wordpiece_albert
 from support.training import RATES, SMALL, TO_BUNDLE, run_task, toy_rows, toy_task
 
 import tonegate
@@ -202,6 +202,26 @@ def test_a_task_starts_from_an_int8_bundle(encoder, monkeypatch):
     ]
     with pytest.raises(TonegateError, match="set network: gated_cnn"):
         run_task(toy_task(encoder, "word2vec_cnn", vectors={}, **settings))
+
+
+def test_a_base_with_a_fixed_table_takes_another_vocabulary(tmp_path, monkeypatch):
+    monkeypatch.setattr(export, "_SMALLEST_QUANTISED", 1200)
+    encoder, fixed = tiny_unigram_bert(tmp_path / "bert"), {"trainable_table": False}
+    task = toy_task(encoder, "plain_encoder", fixed, THOROUGH, vectors={"vocabulary": 60})
+    base = run_task(task, "base")
+    still = QUICK | dict.fromkeys(RATES, 1e-9) | {"int8_weights": True}
+    task |= {"base": str(base), "train": still, "vectors": {"vocabulary": 70}}
+    classifier = assert_consistent(run_task(task | {"architecture": fixed | {"table_bits": 4}}))
+    assert classifier.predict(PROBES) == [[], ["toxic"], ["toxic", "threat"]]
+    stored = onnx.load(classifier.folder / "model.onnx").graph.initializer
+    assert [own.dims for own in stored if own.name.endswith("word_embeddings.weight.int8")] == [
+        [70, 16]
+    ]
+    assert (
+        len(restore_network(run_task(task | {"architecture": {"layers": 1}})).encoder.layers) == 1
+    )
+    with pytest.raises(TonegateError, match="the base has trained its own table"):
+        run_task(toy_task(encoder, base="danmaku", vectors={"vocabulary": 70}))
 
 
 @pytest.mark.parametrize("network", ["gated_cnn", "plain_encoder", "albert_crnn", "cogate_lstm"])

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from onnx.numpy_helper import to_array
 
 from tonegate.pipeline.networks.blueprint import Blueprint, Network, build_network, load_weights
+from tonegate.pipeline.networks.four_bits import unpack
 from tonegate.runtime import bundle
 
 
@@ -26,6 +27,8 @@ def read_weights(folder: Path) -> dict[str, NDArray[Any]]:
         if f"{name}.smoothing" in weights:
             # A layer that computes in int8, with its values as (inputs, outputs).
             weights[f"{name}.weight"] = (values * scales).T * weights[f"{name}.smoothing"]
+        elif f"{name}.pairs" in weights:
+            weights[name] = unpack(values, scales, weights.pop(f"{name}.pairs"))
         else:
             weights[name] = values * scales[:, None]
     # Again, for copies of a matrix that is stored as int8.

@@ -22,7 +22,7 @@ _PRINCIPAL_COMPONENTS = 256
 def vectors(task: Task, params: Params) -> None:
     paths = TaskPaths(task.name)
     paths.vectors.mkdir(parents=True, exist_ok=True)
-    if task.base is None:
+    if task.base is None or task.vectors.vocabulary:
         windower, kept = load_windower(task), None
         texts = read_fitted(paths.fitted, "train")["text"].tolist()
         if task.vectors.vocabulary:

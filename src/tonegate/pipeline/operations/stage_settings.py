@@ -158,10 +158,13 @@ def _inherit_from_base(task: Task, named: str) -> Task:
             f"Task {task.name}: the base '{task.base}' is a {base.network['name']}, "
             f"so set network: {base.network['name']}."
         )
+    # With a vocabulary of its own the network is built anew, so it may also be smaller.
+    resized = {"layers", "table_bits"} if task.vectors.vocabulary else set()
     inherited: dict[str, Any] = {
         "base": name,
         "train": _GENTLE | task.train.model_dump(exclude_unset=True),
-        "architecture": base.network["options"],
+        "architecture": base.network["options"]
+        | task.architecture.model_dump(include=resized, exclude_unset=True),
         "encoder": base.lineage["encoder"],
         "language": base.language,
         "window": base.lineage["settings"]["window"],

@@ -98,7 +98,9 @@ _SPACED_LETTERS = (
 @cache
 def normalisation_rules(language: str) -> Rules:
     characters = _invisible_characters() | _emoji_names(language) | {"İ": "i"}
-    characters = _symbols(keep=language == "zh") | characters
+    symbols = _symbols(keep=language == "zh")
+    # Some boxed letters are emoji too, such as 🅾, but people spell with them.
+    characters = symbols | characters | {s: own for s, own in symbols.items() if own.isalpha()}
     if language == "zh":
         characters |= simplified_characters()
     return {

@@ -15,6 +15,13 @@ def refuse_idle_settings(task: Task, completed: Task) -> None:
 
 
 def _overruled(task: Task, completed: Task) -> Iterator[tuple[str, str]]:
+    is_table_fixed = not getattr(completed.architecture, "trainable_table", True)
+    if (
+        task.base
+        and task.vectors.vocabulary
+        and not (task.network == "plain_encoder" and is_table_fixed)
+    ):
+        yield "vectors.vocabulary", "the base has trained its own table"
     for prefix, own, taken, keys in (
         ("", task, completed, {"encoder", "language", "window"} & set(_changed(task))),
         ("architecture.", task.architecture, completed.architecture, _changed(task.architecture)),
@@ -38,7 +45,7 @@ def idle_settings(task: Task) -> Iterator[tuple[str, str]]:
             yield f"train.{key}", "the task has no teacher"
     for key in _changed(task.vectors):
         table = key.removesuffix("_file")
-        if task.base:
+        if task.base and key != "vocabulary":
             yield f"vectors.{key}", "the base gives the tokenizer and the tables"
         elif key in ("dimension", "epochs") and not network.word_vectors:
             yield f"vectors.{key}", f"{task.network} fits no word vectors"

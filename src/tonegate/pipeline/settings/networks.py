@@ -141,6 +141,18 @@ class PlainEncoderOptions(OnEncoder):
     # The dropout inside the encoder, where it should differ from the checkpoint's.
     encoder_dropout: Rate | None = None
     dropout: Rate = 0.1
+    # Keeps only this many of the encoder's layers, from the bottom, for speed.
+    layers: PositiveInt | None = None
+    # Four bits a number fit twice the vocabulary into a bundle of the same size.
+    table_bits: Literal[4, 8] = 8
+
+    @model_validator(mode="after")
+    def _is_buildable(self) -> "PlainEncoderOptions":
+        if (self.layers or self.table_bits == 4) and self.fine_tune != "all":
+            raise ValueError("layers and table_bits need fine_tune: all")
+        if self.table_bits == 4 and self.trainable_table:
+            raise ValueError("table_bits: 4 needs trainable_table: false")
+        return self
 
 
 class OnWord2Vec(NetworkOptions):

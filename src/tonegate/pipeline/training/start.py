@@ -9,7 +9,13 @@ from tonegate.common.workspace import TaskPaths
 from tonegate.loading import locate
 from tonegate.pipeline.features.bundle_weights import restore_network
 from tonegate.pipeline.features.vocabulary import kept_tokens
-from tonegate.pipeline.networks.blueprint import Blueprint, Network, Pretrained, build_network
+from tonegate.pipeline.networks.blueprint import (
+    Blueprint,
+    Network,
+    Pretrained,
+    build_network,
+    load_weights,
+)
 from tonegate.pipeline.settings.task import Task
 from tonegate.runtime.bundle import read_manifest
 from tonegate.runtime.windows import Windower
@@ -17,7 +23,15 @@ from tonegate.runtime.windows import Windower
 
 def starting_network(task: Task, windower: Windower) -> tuple[Network, Blueprint]:
     torch.manual_seed(task.train.seed)
-    return _new(task, windower) if task.base is None else _adapted(task, task.base)
+    if task.base is None:
+        return _new(task, windower)
+    adapted, blueprint = _adapted(task, task.base)
+    if not task.vectors.vocabulary:
+        return adapted, blueprint
+    # The base never moved its table, so it reads any other rows of the encoder's just as well.
+    network, blueprint = _new(task, windower)
+    learnt = {n: own for n, own in adapted.state_dict().items() if "word_embeddings" not in n}
+    return load_weights(network, network.state_dict() | learnt), blueprint
 
 
 def _new(task: Task, windower: Windower) -> tuple[Network, Blueprint]:
