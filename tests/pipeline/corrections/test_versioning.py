@@ -6,7 +6,7 @@ import pytest
 from support.table_commands import write
 
 from tonegate.pipeline.corrections.versioning import POINTER, require_pulled_labels, version_labels
-from tonegate.pipeline.operations.dvc_cache import delete_old_outputs
+from tonegate.pipeline.operations.dvc_cache import delete_old_outputs, purge_cache
 from tonegate.pipeline.operations.dvc_command import run_dvc
 from tonegate.runtime.errors import TonegateError
 
@@ -58,6 +58,17 @@ def test_a_clone_gets_the_corrections_and_cannot_run_without_them(monkeypatch):
     require_pulled_labels()
     version_labels()
     assert "nfiles: 0" in POINTER.read_text()
+
+
+def test_forgetting_spares_the_present_corrections_but_not_earlier_ones():
+    for rows in ("secret,1", "secret,0"):
+        write(SHEET, rows)
+        version_labels()
+    said = " ".join(purge_cache(Path(), lambda path, name: "secret" in path.read_text()))
+    assert "Deleted 1 files" in said and f"keeps its copy of your {SHEET}" in said
+    run_dvc("push")
+    pushed = [path for path in Path("../disk").glob("files/md5/*/*") if path.suffix != ".dir"]
+    assert [path.read_text() for path in pushed] == ["secret,0"]
 
 
 def test_old_outputs_leave_the_cache_but_for_committed_ones_and_corrections(monkeypatch):

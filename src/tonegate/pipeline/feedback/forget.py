@@ -12,6 +12,7 @@ from tonegate.common.workspace import CRAWLS, LABELS, WORK
 from tonegate.feedback.forgotten import FORGOTTEN, add_forgotten
 from tonegate.feedback.store import IN_WORKSPACE
 from tonegate.loading.store import ARTIFACTS, DATABASE
+from tonegate.pipeline.corrections.versioning import version_labels
 from tonegate.pipeline.feedback import services
 from tonegate.pipeline.feedback.collect import FEEDBACK_FILES
 from tonegate.pipeline.feedback.traces import UnwantedComment, files_below
@@ -38,6 +39,8 @@ def forget_in_workspace(text: str) -> Iterator[str]:
                 yield from _edit_lines(path, lambda row: None if _is_row_of(comment, row) else row)
         for path in sorted(CRAWLS.rglob("*.jsonl")):
             yield from _edit_lines(path, lambda line: _without_danmaku(comment, line))
+        # So that DVC's copy of the labels as they now are can be told from earlier ones.
+        version_labels()
         for root in (Path(), *sorted(LABS.glob("*"))):
             yield from _purge_stages(comment, root)
         yield from services.blank_in_mlflow(comment, params)

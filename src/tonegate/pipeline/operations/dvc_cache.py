@@ -13,7 +13,7 @@ from pathlib import Path
 import yaml
 
 from tonegate.common.files import write_json
-from tonegate.common.workspace import RAW
+from tonegate.common.workspace import LABELS, RAW
 from tonegate.pipeline.operations.dvc_command import run_dvc
 from tonegate.pipeline.operations.git import ask_git
 from tonegate.pipeline.operations.state import STATE
@@ -78,21 +78,24 @@ def purge_cache(workspace: Path, is_unwanted: Callable[[Path, str], bool]) -> It
     cache = _Cache(root)
     names = {md5: name for members in cache.folders.values() for md5, name in members.items()}
     # The user's data as it is now, of which this may be the only copy.
-    pointer = workspace / RAW.with_suffix(".dvc")
-    tracked = yaml.safe_load(pointer.read_bytes())["outs"] if pointer.is_file() else []
-    current = cache.with_members({out["md5"] for out in tracked})
+    current = {
+        md5: folder
+        for folder in (RAW, LABELS)
+        if (pointer := workspace / folder.with_suffix(".dvc")).is_file()
+        for md5 in cache.with_members(set(_HASH.findall(pointer.read_text("utf-8"))))
+    }
     unwanted = {
         md5
         for md5, path in cache.files.items()
         if md5 not in cache.folders and is_unwanted(path, Path(names.get(md5, "")).name)
     }
-    if doomed := unwanted - current:
+    if doomed := unwanted - current.keys():
         count = cache.delete(doomed | {md5 for md5, name in names.items() if name == _TOKENS})
         # Or DVC would try to restore a stage from what is gone.
         shutil.rmtree(root / "runs", ignore_errors=True)
         yield f"Deleted {count:,} files from DVC's cache in {root}"
-    for md5 in sorted(unwanted & current):
+    for md5 in sorted(unwanted & current.keys()):
         yield (
-            f"DVC's cache keeps its copy of your {RAW / names[md5]}. Edit that file, "
-            f"run `dvc add {RAW.as_posix()}`, and forget the comment again."
+            f"DVC's cache keeps its copy of your {current[md5] / names[md5]}. Edit that file, "
+            f"run `dvc add {current[md5].as_posix()}`, and forget the comment again."
         )
