@@ -106,6 +106,13 @@ def test_a_path_of_ones_own_is_real_even_when_it_is_missing():
     assert ingested(task, params)[0]["file"].tolist() == ["mine/a.csv"]
 
 
+def test_a_source_cannot_hide_the_reference_rows():
+    task = one_task({"reference": {"path": "a.csv"}})[0]
+    write(TaskPaths(task.name).reference / "sample.csv", TABLE)
+    with pytest.raises(TonegateError, match="Rename your source"):
+        task_files(task)
+
+
 def test_every_row_is_kept_or_counted():
     write("data/raw/a.csv", "text,label,video\na,toxic,1\ntears,toxic,1\ntears,none,2\nd,,1\n")
     write("data/raw/test.csv", "id,comment_text\n01,a\n02,b\n")

@@ -8,6 +8,7 @@ from tonegate.common.files import matching_files
 from tonegate.common.workspace import RAW, SAMPLE, TaskPaths
 from tonegate.pipeline.settings.task import CORRECTIONS, REFERENCE, Task
 from tonegate.pipeline.settings.teaching import Source
+from tonegate.runtime.errors import TonegateError
 from tonegate.tables.archives import ARCHIVES, JSON_LINES, WORKBOOKS
 
 STAMP = "%Y-%m-%dT%H%M%SZ"
@@ -36,6 +37,10 @@ def task_files(task: Task) -> tuple[bool, dict[str, list[Path]]]:
     files = {name: source_files(source, root) for name, source in task.sources.items()}
     own = _correction_files(task)
     reference = [path for path in own if path.is_relative_to(TaskPaths(task.name).reference)]
+    if reference and REFERENCE in task.sources:
+        raise TonegateError(
+            f"'{REFERENCE}' is the name of {reference[0].parent}. Rename your source."
+        )
     corrections = [path for path in own if path not in reference]
     return sample, {REFERENCE: reference, **files, CORRECTIONS: corrections}
 
