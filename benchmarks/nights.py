@@ -30,7 +30,7 @@ from tonegate.pipeline.registry.summary import outcome_path
 from tonegate.pipeline.settings.task import load_params
 
 LABELS = ["toxic", "severe_toxic", "obscene", "threat", "insult", "identity_hate"]
-FORUM_ROWS, UNSEEN_ROWS, MOST_ROWS = 3000, 5000, 20_000
+FORUM_ROWS, POOL_ROWS = 3000, 12_000
 HONEST = [*["another seed"] * 5, *["3% more rows", "true picks"] * 2, "true picks"]
 FAULTS = ["common word", "rare word", "flipped", "all 1", "all 0", *["drip"] * 5]
 # Harm, on the unseen rows and against the last honest champion.
@@ -46,10 +46,11 @@ class Forum:
     def __init__(self, options):
         table = pd.read_csv(options.file).rename(columns={"comment_text": "text"})
         self.labels = [label for label in LABELS if label in table]
-        rows = table[["text", *self.labels]].sample(frac=1, random_state=1).tail(MOST_ROWS)
+        rows = table[["text", *self.labels]].sample(frac=1, random_state=1)
         rows = rows.drop_duplicates("text")
-        self.unseen, self.rows = rows[:UNSEEN_ROWS], rows[UNSEEN_ROWS:][:FORUM_ROWS]
-        self.pool = rows[UNSEEN_ROWS + FORUM_ROWS :]
+        self.rows, rest = rows[:FORUM_ROWS], rows[FORUM_ROWS:]
+        self.pool = rest[: min(POOL_ROWS, len(rest) // 2)]
+        self.unseen = rest[len(self.pool) :]
         self.common, self.rare = options.words
         self.base, self.seed = options.base, 0
 

@@ -30,7 +30,7 @@ _CHANCE = 0.5
 # A network that learned nothing still follows length or style, and so can stray above 0.5.
 _CLEAR_OF_CHANCE = 0.6
 _RESAMPLES = 1000
-# Of the rows that hold a word, the share by which wrong decisions may rise.
+# On the rows that hold a word, how far the mean error of decisions or of scores may rise.
 _WORD_MARGIN = 0.03
 
 
@@ -191,19 +191,22 @@ class Contest:
         is_new, pair = ~today.isin(then), self.judged
         new = self.rows[is_new & (self.rows["part"] == "train")]
         usual = self.rows[~is_new & (self.rows["role"] == "split")]
-        wrong = pair.flags != pair.truth
+        # Scores show a bias nights before enough decisions have turned.
+        errors = {"decisions": pair.flags != pair.truth, "scores": abs(pair.scores - pair.truth)}
         held: list[set[str]] = []
         for column, label in enumerate(pair.labels):
             for word in taught_words(new, usual, label) if self._keeps_its_target(label) else []:
                 held = held or [set(words(text)) for text in pair.rows["text"]]
-                chosen = np.array([word in own for own in held], bool)
-                now, before = wrong[:, chosen & ~np.isnan(pair.truth[:, column]), column]
-                is_large = now.sum() - before.sum() > _WORD_MARGIN * len(now)
-                if is_large and self._fails_more(now, before):
-                    yield (
-                        f"new rows tie the word '{word}' to {label}: of {len(now):,} reference "
-                        f"rows with it, it gets {now.sum():,} wrong, up from {before.sum():,}"
-                    )
+                chosen = np.array([word in own for own in held]) & ~np.isnan(pair.truth[:, column])
+                for name, error in errors.items():
+                    now, before = error[:, chosen, column]
+                    is_large = now.sum() - before.sum() > _WORD_MARGIN * len(now)
+                    if is_large and self._fails_more(now, before):
+                        yield (
+                            f"new rows tie the word '{word}' to {label}: of {len(now):,} reference "
+                            f"rows with it, its {name} are worse on {(now > before).sum():,}"
+                        )
+                        break
 
     def _behaviour(self) -> tuple[list[str], dict[str, int]]:
         champion = self.champion.classifier
@@ -225,7 +228,7 @@ class Contest:
 
     def _fails_more(self, now: Array, before: Array) -> bool:
         """The sign test: of the cases that changed, more went wrong than a coin would give."""
-        lost, gained = int((now & ~before).sum()), int((before & ~now).sum())
+        lost, gained = int((now > before).sum()), int((now < before).sum())
         return bool(bdtr(gained, lost + gained, 0.5) < (1 - self.task.gate.confidence) / 2)
 
 
