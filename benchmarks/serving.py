@@ -39,7 +39,7 @@ NAME = "benchmark"
 ALIAS = f"models:/{NAME}@champion"
 PREDICT = f"/v1/models/{NAME}/predict"
 TONEGATE = [sys.executable, "-m", "tonegate"]
-CONNECTIONS = 16
+CONNECTIONS, BATCH_CONNECTIONS = 16, 4
 BATCH = 64
 AGREEMENT_TEXTS = 500
 Figures = dict[str, Any]
@@ -83,9 +83,13 @@ def load(url: str, field: str, texts: list[str], size: int, seconds: int) -> Fig
         lines = (f"{json.dumps({field: texts[i : i + size]})}\n" for i in starts)
         bodies.write_text("".join(lines), "utf-8")
         script = Path(__file__).with_suffix(".lua")
-        options = f"-t1 -c{CONNECTIONS} -d{seconds} --timeout 30".split()
+        # Many batches at once would be more than a slow model's queue takes.
+        connections = CONNECTIONS if size == 1 else BATCH_CONNECTIONS
+        options = f"-t1 -c{connections} -d{seconds} --timeout 30".split()
         output = subprocess.check_output(["wrk", *options, "-s", script, url, "--", bodies])
     figures: Figures = json.loads(output.splitlines()[-1])
+    # The server is still at work on the last requests, which must not slow the next run.
+    time.sleep(figures["p99_ms"] / 1000)
     return figures | {"texts_per_s": round(figures["requests_per_s"] * size)}
 
 

@@ -1,6 +1,7 @@
 """Runs a bundle's ONNX graph over texts, in batches and on every core."""
 
 import json
+import math
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -61,7 +62,9 @@ class Graph:
         most = self._batching.tokens // 2
         if cores == 1 and len(texts) <= most:
             return self._chunk_logits(texts)
-        size = min(most, max(_SMALLEST_CHUNK, -(-len(texts) // cores)))
+        # As many chunks for each core, or some would stand idle at the end.
+        count = cores * math.ceil(len(texts) / most / cores)
+        size = max(_SMALLEST_CHUNK, math.ceil(len(texts) / count))
         chunks = [texts[start : start + size] for start in range(0, len(texts), size)]
         with ThreadPoolExecutor(cores) as pool:
             return np.concatenate(list(pool.map(self._chunk_logits, chunks)))
