@@ -22,6 +22,8 @@ lint: .venv/installed
 # All shipped models, from data/raw. To rebuild some: make ready-made MODELS="toxicity-fast"
 MODELS ?= toxicity toxicity-fast danmaku
 ready-made: .venv/installed
+	cd recipes && python many_videos.py
+	$(if $(filter toxicity%,$(MODELS)),cd recipes && dvc repro decide@toxicity-first)
 	cd recipes && dvc repro $(addprefix evaluate@,$(MODELS)) && python package.py $(MODELS)
 
 .venv/installed: pyproject.toml constraints.txt

@@ -3,13 +3,13 @@
     cd recipes && python ../benchmarks/peers.py [speed] [quality]
 
 It needs the real data, the `peers` extra, and `dvc repro split@toxicity` in that folder.
+After `dvc repro decide@toxicity-cogate`, it measures CoGate-LSTM too.
 """
 
 import json
 import subprocess
 import sys
 import time
-from pathlib import Path
 from statistics import median
 
 import numpy as np
@@ -167,7 +167,7 @@ def speed():
         ("toxicity-fast", ours("toxicity-fast"), None),
         ("alt-profanity-check", lambda: predict_prob, None),
     ]
-    if (cogate := Path("../models/toxicity")).is_dir():
+    if (cogate := TaskPaths("toxicity-cogate").bundle).is_dir():
         contenders.append(("CoGate-LSTM", ours(cogate), 3000))
     compare_speed("Toxicity", comments, contenders)
     for model in MODELS:
@@ -193,11 +193,12 @@ def quality():
     scored = {DETOXIFY: peer_scores(test)}
     for model in MODELS:
         scored[model] = with_scores(tonegate.load(model), test, TaskPaths(model).report / SCORES)
-    print(
-        f"\n| ROC-AUC | Rows | {' | '.join(scored)} | toxicity less the peer (95%) |\n"
-        + "|---" * 6
-        + "|"
-    )
+    if (cogate := TaskPaths("toxicity-cogate")).bundle.is_dir():
+        english = test[test["source"].isin([*ENGLISH, "hatecheck", "jigsaw"])]
+        own = with_scores(tonegate.load(cogate.bundle), english, cogate.report / SCORES)
+        scored["CoGate-LSTM"] = own.reindex(test.index)
+    print(f"\n| ROC-AUC | Rows | {' | '.join(scored)} | toxicity less the peer (95%) |")
+    print("|---" * (len(scored) + 3) + "|")
     for title, sources, labels in PANELS:
         areas = [
             compare_quality(test, scored, source, label) for source in sources for label in labels

@@ -6,18 +6,19 @@ waits_for:
   danmaku: danmaku-teacher
 
 tasks:
-  # A multilingual transformer. `max_rows` keeps its one epoch to about 85 minutes on one core.
-  toxicity:
+  # A multilingual transformer is trained in two rounds. This first one is mostly English.
+  # In each, `max_rows` keeps the one epoch to about 85 minutes on one core.
+  toxicity-first:
     labels: &labels [toxic, severe_toxic, obscene, threat, insult, identity_hate, sexual_explicit, self_harm]
     sources: &sources
-      jigsaw:
+      jigsaw: &jigsaw
         path: jigsaw/train.csv
         format: jigsaw
         labels: &six [toxic, severe_toxic, obscene, threat, insult, identity_hate]
         assume: &new_labels {sexual_explicit: 0, self_harm: 0}
         labelled_by: Jigsaw's raters
         terms: CC0; text CC BY-SA
-      jigsaw-extra:
+      jigsaw-extra: &jigsaw-extra
         path: jigsaw_extra/train_extra.csv
         format: jigsaw
         role: train
@@ -26,7 +27,7 @@ tasks:
         max_rows: 16000
         labelled_by: Jigsaw's raters
         terms: CC0; text CC BY-SA
-      written:
+      written: &written
         path: ./data/written/abuse.csv
         role: train
         language_column: language
@@ -43,14 +44,14 @@ tasks:
         labelled_by: a model (model-written and model-labelled)
         terms: part of Tonegate
       # Sets that say whether a comment is toxic. One that is not has none of the finer labels.
-      toxigen:
+      toxigen: &toxigen
         path: abuse/en/toxigen_annotated/*.csv.gz
         role: train
         labels: [toxic, identity_hate]
         assume: &harmless {severe_toxic: 0, threat: 0, insult: 0, identity_hate: 0, sexual_explicit: 0, self_harm: 0}
         labelled_by: crowd workers (Hartvigsen et al. 2022); the text is machine-written
         terms: MIT
-      olid:
+      olid: &olid
         path: abuse/en/olid/train.csv.gz
         role: train
         labels: [toxic, insult]
@@ -59,7 +60,7 @@ tasks:
         max_rows: 9000
         labelled_by: crowd workers (Zampieri et al. 2019)
         terms: none stated
-      civil-comments:
+      civil-comments: &civil-comments
         path: abuse/en/civil_comments_toxic_types/*.csv.gz
         role: train
         labels: [toxic, identity_hate, insult, threat, obscene]
@@ -67,7 +68,7 @@ tasks:
         max_rows: 6000
         labelled_by: crowd workers (Pavlopoulos et al. 2021)
         terms: CC0
-      conda:
+      conda: &conda
         path: abuse/en/conda/train.csv.gz
         role: train
         labels: [toxic]
@@ -83,7 +84,7 @@ tasks:
         columns: {toxic: toxic_share, sexual_explicit: sex_harassment_share}
         labelled_by: students (Cercas Curry et al. 2021)
         terms: CC BY 4.0
-      hatexplain:
+      hatexplain: &hatexplain
         path: abuse/en/hatexplain/train.csv.gz
         role: train
         labels: [toxic, identity_hate]
@@ -91,7 +92,7 @@ tasks:
         max_rows: 6000
         labelled_by: crowd workers (Mathew et al. 2021)
         terms: MIT
-      paradetox:
+      paradetox: &paradetox
         path: abuse/en/paradetox/*.csv.gz
         role: train
         labels: [toxic]
@@ -173,7 +174,7 @@ tasks:
         max_rows: 9000
         labelled_by: the organisers of GermEval 2018 and 2019
         terms: CC BY 4.0 (2018); none stated in the copy (2019)
-      offendes:
+      offendes: &offendes
         path: abuse/es/offendes/*.csv.gz
         role: train
         language: es
@@ -190,7 +191,7 @@ tasks:
         assume: *harmless
         labelled_by: the annotators of inspection-ai's set
         terms: Apache-2.0
-      k-mhas:
+      k-mhas: &k-mhas
         path: abuse/ko/kmhas/*.csv.gz
         role: train
         language: ko
@@ -208,7 +209,7 @@ tasks:
         max_rows: 3000
         labelled_by: crowd workers (Moon et al. 2020)
         terms: CC BY-SA 4.0
-      told-br:
+      told-br: &told-br
         path: abuse/pt/told_br/*.csv.gz
         role: train
         language: pt
@@ -234,7 +235,7 @@ tasks:
         assume: *clean
         labelled_by: the author of alla-g/toxicity-detection-thesis
         terms: none stated
-      offenseval-tr:
+      offenseval-tr: &offenseval-tr
         path: abuse/tr/offenseval_tr/*.csv.gz
         role: train
         language: tr
@@ -243,7 +244,7 @@ tasks:
         max_rows: 12000
         labelled_by: volunteers (Çöltekin 2020)
         terms: CC BY 2.0
-      cold:
+      cold: &cold
         path: cold/train.csv
         role: train
         language: zh
@@ -255,7 +256,7 @@ tasks:
         terms: Apache-2.0
       # Sets that only say whether a comment is hate. One that is not may still be rude, so
       # `toxic` comes from a teacher or is a guess. With none, naming a group would seem toxic.
-      dynahate:
+      dynahate: &dynahate
         path: abuse/en/dynahate/t*.csv.gz
         role: train
         labels: [toxic, identity_hate]
@@ -263,7 +264,7 @@ tasks:
         taught: false
         labelled_by: trained annotators (Vidgen et al. 2021)
         terms: none stated
-      measuring-hate:
+      measuring-hate: &measuring-hate
         path: abuse/en/measuring_hate_speech/*.csv.gz
         role: train
         labels: [toxic, identity_hate]
@@ -280,7 +281,7 @@ tasks:
         max_rows: 4000
         labelled_by: trained annotators (Kirk et al. 2022)
         terms: CC BY 4.0
-      stormfront:
+      stormfront: &stormfront
         path: abuse/en/stormfront/*.csv.gz
         role: train
         labels: [toxic, identity_hate]
@@ -288,7 +289,7 @@ tasks:
         max_rows: 4000
         labelled_by: the authors (de Gibert et al. 2018)
         terms: CC BY-SA 3.0 ES
-      edos:
+      edos: &edos
         path: abuse/en/edos/*.csv.gz
         role: train
         labels: [toxic, identity_hate, threat]
@@ -323,7 +324,7 @@ tasks:
         labelled_by: students (Fortuna et al. 2019)
         terms: none stated
       # Ordinary text that nobody rated, which is taken to be harmless.
-      goemotions:
+      goemotions: &goemotions
         path: abuse/en/goemotions/*.csv.gz
         role: train
         labels: []
@@ -349,7 +350,7 @@ tasks:
         max_rows: 2000
         labelled_by: not rated; presumed harmless
         terms: CC BY-SA 4.0 (Federmann et al. 2022)
-      danmaku:
+      danmaku: &danmaku
         path: danmaku_text/*.txt
         role: train
         optional: true
@@ -384,46 +385,46 @@ tasks:
         labels: [identity_hate]
         labelled_by: crowd workers (Mathew et al. 2021)
         terms: MIT
-      olid-dev:
+      olid-dev: &olid-dev
         path: abuse/en/olid/test.csv.gz
         role: validation
         labels: [toxic]
         labelled_by: crowd workers (Zampieri et al. 2019)
         terms: none stated
       # Test sets. Listing them also keeps their near-duplicates out of training.
-      kaggle:
+      kaggle: &kaggle
         path: jigsaw/test.csv
         format: jigsaw
         role: test
         labels: *six
         labelled_by: Jigsaw's raters
         terms: CC0; text CC BY-SA
-      cad:
+      cad: &cad
         path: cad/cad_v1_1_test.tsv
         format: cad
         role: test
         labels: [toxic]
         labelled_by: the annotators of Vidgen et al. 2021
         terms: CC BY 4.0
-      openai:
+      openai: &openai
         path: abuse/en/openai_moderation/test.csv.gz
         role: test
         columns: {sexual_explicit: S, self_harm: SH}
         labelled_by: OpenAI's annotators (Markov et al. 2023)
         terms: MIT
-      ruddit:
+      ruddit: &ruddit
         path: abuse/en/ruddit/test.csv.gz
         role: test
         labels: [toxic]
         labelled_by: crowd workers (Hada et al. 2021)
         terms: none stated
-      sbic:
+      sbic: &sbic
         path: abuse/en/sbic/test.csv.gz
         role: test
         labels: [toxic]
         labelled_by: crowd workers (Sap et al. 2020)
         terms: CC BY 4.0
-      hatecheck:
+      hatecheck: &hatecheck_en
         path: abuse/en/hatecheck_perspective/test.csv.gz
         role: test
         labels: [identity_hate]
@@ -474,15 +475,15 @@ tasks:
       textdetox-ru: {<<: *textdetox, path: abuse/ru/textdetox/test.csv.gz, language: ru}
       textdetox-uk: {<<: *textdetox, path: abuse/uk/textdetox/test.csv.gz, language: uk}
       textdetox-zh: {<<: *textdetox, path: abuse/zh/textdetox/test.csv.gz, language: zh}
-      jigsaw-es: &jigsaw
+      jigsaw-es: &jigsaw_languages
         path: abuse/es/jigsaw_multilingual/test.csv.gz
         role: test
         language: es
         labels: [toxic]
         labelled_by: Jigsaw's raters
         terms: none stated in the copy; CC0 on Kaggle
-      jigsaw-it: {<<: *jigsaw, path: abuse/it/jigsaw_multilingual/test.csv.gz, language: it}
-      jigsaw-tr: {<<: *jigsaw, path: abuse/tr/jigsaw_multilingual/test.csv.gz, language: tr}
+      jigsaw-it: {<<: *jigsaw_languages, path: abuse/it/jigsaw_multilingual/test.csv.gz, language: it}
+      jigsaw-tr: {<<: *jigsaw_languages, path: abuse/tr/jigsaw_multilingual/test.csv.gz, language: tr}
     teacher:
       - {hub: unitary/toxic-bert, sources: [jigsaw, jigsaw-extra], weight: 0.5, temperature: 1}
       # Its own `toxic` is high for any mention of a group, and its `insult` is not.
@@ -494,7 +495,7 @@ tasks:
         temperature: 1
     network: plain_encoder
     encoder: &encoder sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
-    architecture: {pooling: mean, trainable_table: false, encoder_dropout: 0, dropout: 0}
+    architecture: &transformer {pooling: mean, trainable_table: false, encoder_dropout: 0, dropout: 0}
     vectors: {vocabulary: 56000}
     split: &split {validation_share: 0.15}
     augment: {disguise: 0.04, decorate: 0.025, bury: 0.025}
@@ -514,6 +515,59 @@ tasks:
       behaviour: ../data/behaviour/toxicity.csv
       identity_terms: [gay, lesbian, homosexual, transgender, muslim, jewish, christian, black,
                        white, asian, mexican, women, immigrants, disabled]
+
+  # The second round has more of the other languages, and a vocabulary that spells them better.
+  toxicity:
+    labels: *labels
+    base: models/toxicity-first
+    sources:
+      <<: *sources
+      written: {<<: *written, repeat: 1}
+      written-languages: {<<: *written, path: ./data/written/abuse-languages.csv}
+      jigsaw: {<<: *jigsaw, max_rows: 8000}
+      jigsaw-extra: {<<: *jigsaw-extra, max_rows: 9000}
+      dynahate: {<<: *dynahate, max_rows: 18000}
+      measuring-hate: {<<: *measuring-hate, max_rows: 4000}
+      edos: {<<: *edos, max_rows: 3000}
+      hatexplain: {<<: *hatexplain, max_rows: 3000}
+      stormfront: {<<: *stormfront, max_rows: 2000}
+      olid: {<<: *olid, max_rows: 6000}
+      civil-comments: {<<: *civil-comments, max_rows: 7000}
+      paradetox: {<<: *paradetox, max_rows: 8000}
+      goemotions: {<<: *goemotions, max_rows: 12000}
+      cold: {<<: *cold, max_rows: 15000}
+      told-br: {<<: *told-br, max_rows: 11000}
+      offenseval-tr: {<<: *offenseval-tr, max_rows: 9000}
+      offendes: {<<: *offendes, max_rows: 10000}
+      k-mhas: {<<: *k-mhas, max_rows: 5000}
+      danmaku: {<<: *danmaku, max_rows: 20000}
+    teacher:
+      - hub: unitary/toxic-bert
+        sources: [jigsaw, jigsaw-extra, goemotions, olid, paradetox, reddit-replies, toxichat]
+        weight: 0.7
+        temperature: 1
+      # These sets' harmless rows have no labels but `identity_hate`.
+      - model: models/toxicity-first
+        sources: [dynahate, measuring-hate]
+        labels: [toxic, obscene, threat, insult]
+        weight: 0.7
+        temperature: 1
+    network: plain_encoder
+    encoder: *encoder
+    architecture: {<<: *transformer, table_bits: 4}
+    vectors: {vocabulary: 100000}
+    split: *split
+    augment: {disguise: 0.04, decorate: 0.02, bury: 0.02}
+    smote: {enabled: false}
+    train:
+      epochs: 1
+      max_windows: 1
+      learning_rate: 0.0005
+      encoder_learning_rate: 0.00007
+      focal_gamma: 0
+    export: {precision: int8}
+    calibrate_on: *calibration
+    evaluate: *evaluation
 
   # Its student, a small convolutional network.
   toxicity-fast:
@@ -548,6 +602,33 @@ tasks:
     calibrate_on: *calibration
     evaluate: *evaluation
 
+  # Not shipped: it shows how far the paper's network gets on a part of the same English data.
+  toxicity-cogate:
+    labels: *labels
+    sources:
+      jigsaw: {<<: *jigsaw, max_rows: 8000}
+      jigsaw-extra: {<<: *jigsaw-extra, max_rows: 4000}
+      written: {<<: *written, repeat: 1, max_rows: 10000}
+      dynahate: {<<: *dynahate, taught: true, max_rows: 10000}
+      measuring-hate: {<<: *measuring-hate, taught: true, max_rows: 3000}
+      toxigen: {<<: *toxigen, max_rows: 3000}
+      olid: {<<: *olid, max_rows: 4000}
+      civil-comments: {<<: *civil-comments, max_rows: 2000}
+      conda: {<<: *conda, max_rows: 2000}
+      goemotions: {<<: *goemotions, max_rows: 4000}
+      olid-dev: *olid-dev
+      kaggle: *kaggle
+      cad: *cad
+      openai: *openai
+      ruddit: *ruddit
+      sbic: *sbic
+      hatecheck: *hatecheck_en
+      textdetox-en: *textdetox
+    network: cogate_lstm
+    split: *split
+    train: {epochs: 2, max_windows: 1, table_learning_rate: 0.001}
+    evaluate: *evaluation
+
   danmaku-teacher:
     labels: &danmaku_labels [positive, negative, neutral]
     kind: multi_class
@@ -574,6 +655,10 @@ tasks:
         <<: *model_labelled
         path: danmaku/tencent/model_labelled.csv
         hold_out: {video: [脱口秀大会第五季第十期上]}
+      # many_videos.py writes these. The last two are from repositories that training never sees.
+      videos: {<<: *model_labelled, path: ./data/work/many_videos/train.csv, role: train}
+      videos-dev: {<<: *model_labelled, path: ./data/work/many_videos/validation.csv, role: validation}
+      videos-test: {<<: *model_labelled, path: ./data/work/many_videos/test.csv, role: test}
       written: &written_danmaku
         path: ../data/written/danmaku.csv
         role: train
@@ -583,8 +668,14 @@ tasks:
     network: albert_crnn
     encoder: google-bert/bert-base-chinese
     window: 64
-    smote: {ratio: 0.6}
-    train: {epochs: 3, min_steps: 30, batch_size: 32, learning_rate: 0.0005, focal_gamma: 0}
+    smote: {enabled: false}
+    train:
+      epochs: 2
+      batch_size: 96
+      max_windows: 1
+      learning_rate: 0.0005
+      encoder_learning_rate: 0.00007
+      focal_gamma: 0
     evaluate: &danmaku_evaluation
       two_class: [positive, negative]
       behaviour: ../data/behaviour/danmaku.csv
@@ -596,11 +687,13 @@ tasks:
     sources:
       <<: *danmaku_sources
       written: {<<: *written_danmaku, repeat: 8}
-      unlabelled:
+      unlabelled: &unlabelled
         path: danmaku_text/*.txt
         role: unlabelled
         optional: true
+        max_rows: 40000
         terms: none stated; not available for download
+      videos-unlabelled: {<<: *unlabelled, path: ./data/work/many_videos/unlabelled.csv, max_rows: 250000}
     network: gated_cnn
     encoder: google-bert/bert-base-chinese
     window: 64
@@ -614,4 +707,5 @@ tasks:
       table_learning_rate: 0.001
       focal_gamma: 0
       teacher_weight: 0.7
+    calibrate_on: [videos-dev]
     evaluate: *danmaku_evaluation
