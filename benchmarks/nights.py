@@ -28,6 +28,7 @@ from tonegate.pipeline.__main__ import run_stage
 from tonegate.pipeline.corrections.labelling import least_sure
 from tonegate.pipeline.registry.summary import outcome_path
 from tonegate.pipeline.settings.task import load_params
+from tonegate.runtime.errors import TonegateError
 
 LABELS = ["toxic", "severe_toxic", "obscene", "threat", "insult", "identity_hate"]
 FORUM_ROWS, POOL_ROWS = 3000, 12_000
@@ -35,6 +36,7 @@ HONEST = [*["another seed"] * 5, *["3% more rows", "true picks"] * 2, "true pick
 FAULTS = ["common word", "rare word", "flipped", "all 1", "all 0", *["drip"] * 5]
 # Harm, on the unseen rows and against the last honest champion.
 LOST_ROC_AUC, LOST_F1, MORE_FALSE_ALARMS = 0.02, 0.05, 0.05
+VERDICTS = {"champion": "promoted", "challenger": "held", "refused": "refused"}
 
 PATHS, RESULTS = TaskPaths("forum"), Path("results.json")
 BEHAVIOUR = Path(__file__).resolve().parents[1] / "data/behaviour/toxicity.csv"
@@ -67,7 +69,9 @@ class Forum:
         elif event == "true picks":
             return self.take(self.picks(night))
         elif event in ("all 1", "all 0"):
-            return self.picks(night).assign(**dict.fromkeys(self.labels, int(event[-1])))
+            sheet, champion = self.picks(night), tonegate.load("models:/forum@champion")
+            predicted = list(map(",".join, champion.predict(sheet["text"])))
+            return sheet.assign(predicted=predicted, **dict.fromkeys(self.labels, int(event[-1])))
         elif event == "flipped":
             rows = self.pool.tail(300)
             return rows.assign(**(1 - rows[self.labels]))
@@ -125,8 +129,11 @@ def harmless_with(rows, word):
 def retrain():
     """As `dvc repro` would, in this process. A model that was fitted before is not fitted again."""
     run_stage("settings")
-    for stage in ("ingest", "clean", "split"):
-        run_stage(stage, "forum")
+    try:
+        for stage in ("ingest", "clean", "split"):
+            run_stage(stage, "forum")
+    except TonegateError as error:
+        return {"decision": "refused", "reasons": [str(error)]}
     inputs = PATHS.fitted.read_bytes() + (SETTINGS / "forum/train.json").read_bytes()
     saved = Path("../models", hashlib.sha256(inputs).hexdigest()[:16])
     if not (saved / "history.json").is_file():
@@ -154,7 +161,8 @@ def play(forum):
             with contextlib.redirect_stdout(io.StringIO()):
                 outcome = retrain()
             rows = 0 if sheet is None else len(sheet)
-            nights.append({"event": event, "rows": rows, "outcome": outcome, **forum.measure()})
+            figures = {} if outcome["decision"] == "refused" else forum.measure()
+            nights.append({"event": event, "rows": rows, "outcome": outcome, **figures})
             write_json(RESULTS, nights)
             print(night, event, outcome["decision"], *outcome["reasons"], flush=True)
         # A bad sheet is taken out the next morning, but nobody notices the drip.
@@ -179,7 +187,7 @@ def report(nights, forum):
         print(
             f"| {own.Index} | {own.event}{f' ({own.rows})' * bool(own.rows)} | {own.mean:.3f} "
             f"| {own.f1:.2f} | {own.common:.0%} | {own.rare:.0%} | {'yes' * own.harmful} "
-            f"| {'promoted' if own.promoted else 'held'} |"
+            f"| {VERDICTS[own.outcome['decision']]} |"
         )
     harmful, seeds = nights[nights["harmful"]], nights[:6]
     print(f"Honest retrains promoted: {honest['promoted'][1:].sum()} of {len(honest) - 1}")

@@ -143,7 +143,7 @@ def test_a_rare_word_that_new_rows_tie_to_a_label_is_judged_on_its_own():
     wrong = rows_with("gay", 10, 1, source="corrections", role="correction", part="train")
     assert release(2, also_flagging("gay"), [*rows, wrong])["reasons"] == [
         "New rows tie the word 'gay' to toxic: of 8 reference rows with it, "
-        "its decisions are worse on 8."
+        "it gets 8 wrong, up from 0."
     ]
 
 
@@ -152,7 +152,8 @@ def test_a_bias_is_held_while_it_shows_only_in_the_scores():
     release(1, rows=rows)
     wrong = rows_with("gay", 10, 1, source="corrections", role="correction", part="train")
     held = release(2, also_flagging("gay"), [*rows, wrong], thresholds=[1.1, 0.5])
-    assert "with it, its scores are worse on 8" in reasons(held)
+    assert "100% of new rows with the word 'gay' are toxic, but 0% of 8" in reasons(held)
+    assert release(3, rows=[*rows, wrong])["decision"] == "champion"
 
 
 def test_small_losses_cannot_add_up():

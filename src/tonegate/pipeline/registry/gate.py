@@ -20,7 +20,7 @@ from tonegate.evaluation.scores import headline_rows, one_a_group, score_matrix
 from tonegate.pipeline.registry.comparison import MEAN, MEASURES, Change, Changes, Pair
 from tonegate.pipeline.registry.evidence import Champion, without_mends
 from tonegate.pipeline.registry.summary import Comparison, Group
-from tonegate.pipeline.registry.words import taught_words, words
+from tonegate.pipeline.registry.words import holds, taught_words
 from tonegate.pipeline.settings.task import Task
 from tonegate.runtime.bundle import Manifest
 from tonegate.runtime.classifier import Classifier
@@ -30,8 +30,11 @@ _CHANCE = 0.5
 # A network that learned nothing still follows length or style, and so can stray above 0.5.
 _CLEAR_OF_CHANCE = 0.6
 _RESAMPLES = 1000
-# On the rows that hold a word, how far the mean error of decisions or of scores may rise.
+# Of the rows that hold a word, the share by which wrong decisions may rise.
 _WORD_MARGIN = 0.03
+_FEWEST_WORD_ROWS = 6
+# How far apart a label's shares must lie for new rows to contradict the reference rows.
+_CONTRADICTION = 0.5
 
 
 def against_chance(scored: pd.DataFrame, task: Task) -> list[str]:
@@ -191,22 +194,29 @@ class Contest:
         is_new, pair = ~today.isin(then), self.judged
         new = self.rows[is_new & (self.rows["part"] == "train")]
         usual = self.rows[~is_new & (self.rows["role"] == "split")]
-        # Scores show a bias nights before enough decisions have turned.
-        errors = {"decisions": pair.flags != pair.truth, "scores": abs(pair.scores - pair.truth)}
-        held: list[set[str]] = []
+        wrong, errors = pair.flags != pair.truth, abs(pair.scores - pair.truth)
         for column, label in enumerate(pair.labels):
             for word in taught_words(new, usual, label) if self._keeps_its_target(label) else []:
-                held = held or [set(words(text)) for text in pair.rows["text"]]
-                chosen = np.array([word in own for own in held]) & ~np.isnan(pair.truth[:, column])
-                for name, error in errors.items():
-                    now, before = error[:, chosen, column]
-                    is_large = now.sum() - before.sum() > _WORD_MARGIN * len(now)
-                    if is_large and self._fails_more(now, before):
-                        yield (
-                            f"new rows tie the word '{word}' to {label}: of {len(now):,} reference "
-                            f"rows with it, its {name} are worse on {(now > before).sum():,}"
-                        )
-                        break
+                chosen = holds(pair.rows["text"], word) & ~np.isnan(pair.truth[:, column])
+                if (count := chosen.sum()) < _FEWEST_WORD_ROWS:
+                    continue
+                now, before = wrong[:, chosen, column]
+                taught = new.loc[holds(new["text"], word), f"label_{label}"].mean()
+                usually = pair.truth[chosen, column].mean()
+                error_now, error_before = errors[:, chosen, column].mean(axis=1)
+                if now.sum() - before.sum() > _WORD_MARGIN * count and self._fails_more(
+                    now, before
+                ):
+                    yield (
+                        f"new rows tie the word '{word}' to {label}: of {count:,} reference "
+                        f"rows with it, it gets {now.sum():,} wrong, up from {before.sum():,}"
+                    )
+                # A drip does too little harm in one night to prove, so here any harm counts.
+                elif abs(taught - usually) > _CONTRADICTION and error_now > error_before:
+                    yield (
+                        f"{taught:.0%} of new rows with the word '{word}' are {label}, but "
+                        f"{usually:.0%} of {count:,} reference rows are, and it scores those worse"
+                    )
 
     def _behaviour(self) -> tuple[list[str], dict[str, int]]:
         champion = self.champion.classifier
@@ -228,7 +238,7 @@ class Contest:
 
     def _fails_more(self, now: Array, before: Array) -> bool:
         """The sign test: of the cases that changed, more went wrong than a coin would give."""
-        lost, gained = int((now > before).sum()), int((now < before).sum())
+        lost, gained = int((now & ~before).sum()), int((before & ~now).sum())
         return bool(bdtr(gained, lost + gained, 0.5) < (1 - self.task.gate.confidence) / 2)
 
 

@@ -4,7 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 # Chinese and Japanese have no spaces, so there a character stands for a word.
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\d_\u3040-\u30ff\u3400-\u9fff]+")
@@ -16,6 +18,10 @@ _WORDS_A_SIDE = 3
 
 def words(text: str) -> list[str]:
     return _WORD.findall(text.lower())
+
+
+def holds(texts: Iterable[str], word: str) -> NDArray[np.bool_]:
+    return np.array([word in text.lower() and word in words(text) for text in texts], bool)
 
 
 def taught_words(new: pd.DataFrame, reference: pd.DataFrame, label: str) -> list[str]:
