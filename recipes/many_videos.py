@@ -19,7 +19,7 @@ def write_parts() -> None:
     is_held = corpus["video"].str.startswith(tuple(held["repository"].unique() + "/"))
     unlabelled = corpus[~corpus["text"].isin(corpus.loc[is_held, "text"])]
     agreed = held[held["first"] == held["second"]].rename(columns={"first": "label"})
-    train = pd.read_csv(LABELLED / "danmaku-train.csv", dtype=str).assign(part="train")
+    train = pd.read_csv(LABELLED / "danmaku-train.csv", dtype=str)
     labelled = pd.concat([train, agreed]).merge(corpus.drop_duplicates("text"), on="text_hash")
     JOINED.mkdir(parents=True, exist_ok=True)
     unlabelled[["text"]].to_csv(JOINED / "unlabelled.csv", index=False)

@@ -367,7 +367,7 @@ tasks:
         labels: [toxic]
         labelled_by: the raters of TextDetox's source sets
         terms: CC BY 4.0 (the copy); its sources include non-commercial sets
-      written-dev:
+      written-dev: &written-dev
         path: ./data/written/abuse-validation.csv
         role: validation
         labels: *seven
@@ -617,6 +617,7 @@ tasks:
       conda: {<<: *conda, max_rows: 2000}
       goemotions: {<<: *goemotions, max_rows: 4000}
       olid-dev: *olid-dev
+      written-dev: *written-dev
       kaggle: *kaggle
       cad: *cad
       openai: *openai
@@ -687,6 +688,8 @@ tasks:
     sources:
       <<: *danmaku_sources
       written: {<<: *written_danmaku, repeat: 8}
+      # Rows on which the teacher and a linear model disagree.
+      videos-disputed: {<<: *model_labelled, path: ./data/work/many_videos/disputed.csv, role: train}
       unlabelled: &unlabelled
         path: danmaku_text/*.txt
         role: unlabelled
@@ -707,5 +710,4 @@ tasks:
       table_learning_rate: 0.001
       focal_gamma: 0
       teacher_weight: 0.7
-    calibrate_on: [videos-dev]
     evaluate: *danmaku_evaluation
