@@ -16,7 +16,7 @@ BEHAVIOUR = Path(__file__).parents[1] / "data" / "behaviour"
 
 @pytest.mark.parametrize(
     ("name", "megabytes", "passes"),
-    [("toxicity", 46, 120), ("toxicity-fast", 12, 114), ("danmaku", 10, 71)],
+    [("toxicity", 46, 120), ("toxicity-fast", 12, 114), ("danmaku", 10, 74)],
 )
 def test_a_ready_made_model_is_small_described_and_behaves(name, megabytes, passes):
     classifier = tonegate.load(name)
