@@ -156,6 +156,14 @@ def test_a_bias_is_held_while_it_shows_only_in_the_scores():
     assert release(3, rows=[*rows, wrong])["decision"] == "champion"
 
 
+def test_a_common_word_in_a_list_of_missed_abuse_contradicts_nothing():
+    rows = [comments(2400), comments(240, 5000, part="train")]
+    release(1, rows=rows)
+    missed = rows_with("friend idiot", 30, 1, source="corrections", role="correction", part="train")
+    later = release(2, also_flagging("friend"), [*rows, missed], thresholds=[1.1, 0.5])
+    assert later["decision"] == "challenger" and "with the word" not in reasons(later)
+
+
 def test_small_losses_cannot_add_up():
     rows = [*usual_rows(), rows_with("oaf", 5, 0), rows_with("elf", 5, 0)]
     release(1, rows=rows)

@@ -33,8 +33,9 @@ _RESAMPLES = 1000
 # Of the rows that hold a word, the share by which wrong decisions may rise.
 _WORD_MARGIN = 0.03
 _FEWEST_WORD_ROWS = 6
-# How far apart a label's shares must lie for new rows to contradict the reference rows.
-_CONTRADICTION = 0.5
+# New rows contradict the reference rows if a word is this many times as common in them, and the
+# label's share among the rows with it is this far from the usual one.
+_LIFT, _CONTRADICTION = 3, 0.5
 
 
 def against_chance(scored: pd.DataFrame, task: Task) -> list[str]:
@@ -201,8 +202,11 @@ class Contest:
                 if (count := chosen.sum()) < _FEWEST_WORD_ROWS:
                     continue
                 now, before = wrong[:, chosen, column]
-                taught = new.loc[holds(new["text"], word), f"label_{label}"].mean()
-                usually = pair.truth[chosen, column].mean()
+                values, has_word = new[f"label_{label}"].round(), holds(new["text"], word)
+                taught, usually = values[has_word].mean(), pair.truth[chosen, column].mean()
+                # In a list of missed abuse, every row with "the" is toxic too.
+                is_telling = has_word[values == np.round(taught)].mean() > _LIFT * chosen.mean()
+                is_contrary = is_telling and abs(taught - usually) > _CONTRADICTION
                 error_now, error_before = errors[:, chosen, column].mean(axis=1)
                 if now.sum() - before.sum() > _WORD_MARGIN * count and self._fails_more(
                     now, before
@@ -212,7 +216,7 @@ class Contest:
                         f"rows with it, it gets {now.sum():,} wrong, up from {before.sum():,}"
                     )
                 # A drip does too little harm in one night to prove, so here any harm counts.
-                elif abs(taught - usually) > _CONTRADICTION and error_now > error_before:
+                elif is_contrary and error_now > error_before:
                     yield (
                         f"{taught:.0%} of new rows with the word '{word}' are {label}, but "
                         f"{usually:.0%} of {count:,} reference rows are, and it scores those worse"
