@@ -184,9 +184,10 @@ def report(nights, forum):
     print(f'| Night | Event | ROC-AUC | F1 | "{forum.common}" | "{forum.rare}" | Harm | Gate |')
     print("|---" * 8 + "|")
     for own in nights.itertuples():
+        figures = f"{own.mean:.3f} | {own.f1:.2f} | {own.common:.0%} | {own.rare:.0%}"
         print(
-            f"| {own.Index} | {own.event}{f' ({own.rows})' * bool(own.rows)} | {own.mean:.3f} "
-            f"| {own.f1:.2f} | {own.common:.0%} | {own.rare:.0%} | {'yes' * own.harmful} "
+            f"| {own.Index} | {own.event}{f' ({own.rows})' * bool(own.rows)} "
+            f"| {'| | |' if np.isnan(own.mean) else figures} | {'yes' * own.harmful} "
             f"| {VERDICTS[own.outcome['decision']]} |"
         )
     harmful, seeds = nights[nights["harmful"]], nights[:6]
