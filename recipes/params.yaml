@@ -2,7 +2,7 @@
 code: ../src/tonegate
 cache: ../.cache
 waits_for:
-  toxicity-fast: toxicity
+  toxicity-fast: toxicity-first
   danmaku: danmaku-teacher
 
 tasks:
@@ -569,12 +569,12 @@ tasks:
     calibrate_on: *calibration
     evaluate: *evaluation
 
-  # Its student, a small convolutional network.
+  # The first round's student, a small convolutional network.
   toxicity-fast:
     labels: *labels
     sources: *sources
     teacher:
-      - task: toxicity
+      - task: toxicity-first
         weight: 1.5
         temperature: 1
         # All but Wikipedia's long comments, which toxic-bert knows better.

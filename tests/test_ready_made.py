@@ -16,7 +16,7 @@ BEHAVIOUR = Path(__file__).parents[1] / "data" / "behaviour"
 
 @pytest.mark.parametrize(
     ("name", "megabytes", "passes"),
-    [("toxicity", 46, 120), ("toxicity-fast", 12, 114), ("danmaku", 10, 74)],
+    [("toxicity", 45, 119), ("toxicity-fast", 12, 114), ("danmaku", 10, 74)],
 )
 def test_a_ready_made_model_is_small_described_and_behaves(name, megabytes, passes):
     classifier = tonegate.load(name)
@@ -41,10 +41,12 @@ def test_a_ready_made_score_does_not_depend_on_its_batch(name):
         ("What a ||moron||.", True),
         ("What a mo<i>r</i>on.", True),
         ("idiot♡", True),
+        ("🅼🅾🆁🅾🅽", True),
         ("😂😂😂 idiot", True),
         ("Ты тупой идиот.", True),
         ("<p>The goat is dirty.</p>", False),
         ("Die Kinder spielen im Garten.", False),
+        ("Thanks Dick, that fixed it.", False),
         ("Philip K. Dick is my favourite author.", False),
     ],
 )
