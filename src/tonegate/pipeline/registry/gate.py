@@ -195,32 +195,35 @@ class Contest:
         is_new, pair = ~today.isin(then), self.judged
         new = self.rows[is_new & (self.rows["part"] == "train")]
         usual = self.rows[~is_new & (self.rows["role"] == "split")]
-        wrong, errors = pair.flags != pair.truth, abs(pair.scores - pair.truth)
-        for column, label in enumerate(pair.labels):
-            for word in taught_words(new, usual, label) if self._keeps_its_target(label) else []:
-                chosen = holds(pair.rows["text"], word) & ~np.isnan(pair.truth[:, column])
-                if (count := chosen.sum()) < _FEWEST_WORD_ROWS:
-                    continue
-                now, before = wrong[:, chosen, column]
-                values, has_word = new[f"label_{label}"].round(), holds(new["text"], word)
-                taught, usually = values[has_word].mean(), pair.truth[chosen, column].mean()
-                # In a list of missed abuse, every row with "the" is toxic too.
-                is_telling = has_word[values == np.round(taught)].mean() > _LIFT * chosen.mean()
-                is_contrary = is_telling and abs(taught - usually) > _CONTRADICTION
-                error_now, error_before = errors[:, chosen, column].mean(axis=1)
-                if now.sum() - before.sum() > _WORD_MARGIN * count and self._fails_more(
-                    now, before
-                ):
-                    yield (
-                        f"new rows tie the word '{word}' to {label}: of {count:,} reference "
-                        f"rows with it, it gets {now.sum():,} wrong, up from {before.sum():,}"
-                    )
-                # A drip does too little harm in one night to prove, so here any harm counts.
-                elif is_contrary and error_now > error_before:
-                    yield (
-                        f"{taught:.0%} of new rows with the word '{word}' are {label}, but "
-                        f"{usually:.0%} of {count:,} reference rows are, and it scores those worse"
-                    )
+        for label in filter(self._keeps_its_target, pair.labels):
+            for word in taught_words(new, usual, label):
+                if reason := self._word_bias(word, label, new):
+                    yield reason
+
+    def _word_bias(self, word: str, label: str, new: pd.DataFrame) -> str | None:
+        pair, column = self.judged, self.judged.labels.index(label)
+        truth = pair.truth[:, column]
+        chosen = holds(pair.rows["text"], word) & ~np.isnan(truth)
+        if (count := chosen.sum()) < _FEWEST_WORD_ROWS:
+            return None
+        now, before = pair.flags[:, chosen, column] != truth[chosen]
+        if now.sum() - before.sum() > _WORD_MARGIN * count and self._fails_more(now, before):
+            return (
+                f"new rows tie the word '{word}' to {label}: of {count:,} reference "
+                f"rows with it, it gets {now.sum():,} wrong, up from {before.sum():,}"
+            )
+        values, has_word = new[f"label_{label}"].round(), holds(new["text"], word)
+        taught, usually = values[has_word].mean(), truth[chosen].mean()
+        # In a list of missed abuse, every row with "the" is toxic too.
+        is_telling = has_word[values == np.round(taught)].mean() > _LIFT * chosen.mean()
+        error_now, error_before = abs(pair.scores[:, chosen, column] - truth[chosen]).mean(axis=1)
+        # A drip does too little harm in one night to prove, so here any harm counts.
+        if is_telling and abs(taught - usually) > _CONTRADICTION and error_now > error_before:
+            return (
+                f"{taught:.0%} of new rows with the word '{word}' are {label}, but "
+                f"{usually:.0%} of {count:,} reference rows are, and it scores those worse"
+            )
+        return None
 
     def _behaviour(self) -> tuple[list[str], dict[str, int]]:
         champion = self.champion.classifier
