@@ -3,6 +3,7 @@ import os
 import pytest
 
 from tonegate.runtime.cores import usable_cores
+from tonegate.runtime.errors import TonegateError
 
 
 @pytest.mark.parametrize(
@@ -21,3 +22,11 @@ def test_a_containers_quota_limits_the_cores(files, cores, tmp_path, monkeypatch
     for name, content in files.items():
         (tmp_path / name).write_text(content)
     assert usable_cores(tmp_path) == cores
+
+
+def test_the_user_can_choose_the_cores(tmp_path, monkeypatch):
+    monkeypatch.setenv("TONEGATE_CORES", "0")
+    with pytest.raises(TonegateError, match="TONEGATE_CORES must be"):
+        usable_cores(tmp_path)
+    monkeypatch.setenv("TONEGATE_CORES", "5")
+    assert usable_cores(tmp_path) == 5

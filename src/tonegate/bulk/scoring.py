@@ -14,6 +14,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from tonegate.bulk.inputs import Comments
+from tonegate.bulk.processes import judge_in_processes
 from tonegate.bulk.summary import ScoringSummary
 from tonegate.common.cluster import ordered_map
 from tonegate.common.terminal import printable
@@ -35,11 +36,12 @@ def score_file(
     output: Path,
     progress: bool = True,
     ray_address: str | None = None,
+    processes: bool = False,
 ) -> ScoringSummary:
     """Writes the input's rows and columns, with the results beside them."""
     summary = ScoringSummary(classifier, comments)
     # Closing `scored` ends its threads, which must not outlive the input.
-    with closing(scored_chunks(summary, progress, ray_address)) as scored:
+    with closing(scored_chunks(summary, progress, ray_address, processes)) as scored:
         to_xlsx = output.suffix.lower() == ".xlsx"
         frames = (_with_numbers(frame, comments) if to_xlsx else frame for frame in scored)
         write_chunks(output, frames, comments.layout)
@@ -52,7 +54,7 @@ def print_scored(
     """CSV or JSON Lines on standard output. On a terminal, control characters are spelt out."""
     terminal, layout = sys.stdout.isatty(), comments.layout
     summary = ScoringSummary(classifier, comments)
-    with closing(scored_chunks(summary, not terminal, ray_address)) as scored:
+    with closing(scored_chunks(summary, not terminal, ray_address, processes=True)) as scored:
         frames = (f.map(_inert).rename(columns=printable) if terminal else f for f in scored)
         if as_json:
             write_json_lines(sys.stdout.buffer, frames)
@@ -64,7 +66,7 @@ def print_scored(
 
 
 def scored_chunks(
-    summary: ScoringSummary, progress: bool, ray_address: str | None
+    summary: ScoringSummary, progress: bool, ray_address: str | None, processes: bool = False
 ) -> Generator[pd.DataFrame]:
     """Reading, scoring and the caller's writing overlap. Only texts go to a cluster."""
     classifier, comments = summary.classifier, summary.comments
@@ -76,10 +78,13 @@ def scored_chunks(
             yield chunk
 
     def judged(chunks: Iterator[list[str]]) -> Generator[Verdicts]:
-        if ray_address is None:
-            yield from _ahead(map(classifier.judge, chunks))
-        else:
+        if ray_address is not None:
             yield from ordered_map(lambda: classifier.judge, chunks, ray_address)
+        elif processes:
+            with closing(judge_in_processes(classifier, chunks)) as results:
+                yield from _ahead(results)
+        else:
+            yield from _ahead(map(classifier.judge, chunks))
 
     with (
         closing(_ahead(comments.frames)) as frames,

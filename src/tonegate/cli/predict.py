@@ -79,7 +79,9 @@ def predict(
         if output is None:
             summary = print_scored(classifier, comments, as_json, ray_address)
         else:
-            summary = score_file(classifier, comments, output, ray_address=ray_address)
+            summary = score_file(
+                classifier, comments, output, ray_address=ray_address, processes=True
+            )
     for line in summary.lines(model) + [f"Wrote {output}"] * bool(output):
         print(printable(line), file=sys.stderr)
 

@@ -5,6 +5,7 @@ import socket
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -47,18 +48,22 @@ def ordered_map(
             ray.shutdown()
 
 
+def submitted_ahead(submit: Callable[[T], R], items: Iterable[T], workers: int) -> Iterator[R]:
+    """Each item's future, in order, with just enough later ones submitted to keep workers busy."""
+    running: deque[R] = deque()
+    for item in items:
+        running.append(submit(item))
+        if len(running) >= _TASKS_PER_CPU * workers:
+            yield running.popleft()
+    yield from running
+
+
 def _map_on_ray(ray: Any, make_worker: Callable[[], Any], items: Iterable[Any]) -> Iterator[Any]:
     # In a list, the reference is not fetched until a process asks for it.
     maker, job = [ray.put(make_worker)], uuid.uuid4().hex
     task = ray.remote(max_retries=_RETRIES, scheduling_strategy="SPREAD")(_work)
-    window = _TASKS_PER_CPU * max(1, int(ray.cluster_resources().get("CPU", 1)))
-    running: deque[Any] = deque()
-    for item in items:
-        running.append(task.remote(job, maker, item))
-        if len(running) >= window:
-            yield ray.get(running.popleft())
-    while running:
-        yield ray.get(running.popleft())
+    workers = max(1, int(ray.cluster_resources().get("CPU", 1)))
+    return map(ray.get, submitted_ahead(partial(task.remote, job, maker), items, workers))
 
 
 def _work(job: str, maker: list[Any], item: Any) -> Any:
