@@ -15,8 +15,9 @@ Integers = NDArray[np.int64]
 
 _CHUNK_TEXTS = 4096
 _GROUP_WORDS = 128
-_CACHED_WORDS = 200_000
-_LONGEST_CACHED_WORD = 40
+# In characters, of which each word's place in the table counts as some more.
+_CACHE_SIZE = 6_000_000
+_WORD_OVERHEAD = 20
 
 
 class Preprocessing(TypedDict):
@@ -50,12 +51,15 @@ class Windower:
         if not tokenizer.encode_special_tokens:
             # A comment that spells "[PAD]" or "<s>" means those characters.
             tokenizer.encode_special_tokens = True
-            tokenizer.add_tokens([AddedToken("\n", normalized=False)])
+            # A pruned tokenizer splits nothing first, and has the marker among its own pieces.
+            if tokenizer.pre_tokenizer or tokenizer.token_to_id("\n") is None:
+                tokenizer.add_tokens([AddedToken("\n", normalized=False)])
         self._marker = tokenizer.token_to_id("\n")
         self.tokenizer = tokenizer
         self.settings = settings
         self.normaliser = Normaliser(settings["rules"])
         self._word_ids: dict[str, bytes] = {}
+        self._cached = 0
 
     def cut(self, texts: Sequence[str]) -> Windows:
         encoded = self.encode(texts)
@@ -94,22 +98,16 @@ class Windower:
         return self.encode_words(list(map(self.normaliser.words, texts)))
 
     def encode_words(self, split: Sequence[list[str]]) -> list[bytes]:
-        if len(self._word_ids) > _CACHED_WORDS:
-            self._word_ids = {}
         known = self._word_ids
-        new = list(set(chain.from_iterable(split)).difference(known))
-        fresh = dict(zip(new, self._tokenise(self.normaliser.normalise_words(new)), strict=True))
-        # Long words go in a table of their own, which ends with this call.
-        long = {word: fresh.pop(word) for word in new if len(word) > _LONGEST_CACHED_WORD}
-        known.update(fresh)
-        return [
-            b"".join(
-                map(known.__getitem__, words)
-                if long.keys().isdisjoint(words)
-                else [long[word] if word in long else known[word] for word in words]
-            )
-            for words in split
-        ]
+        if new := list(set(chain.from_iterable(split)).difference(known)):
+            ids = self._tokenise(self.normaliser.normalise_words(new))
+            known.update(zip(new, ids, strict=True))
+            self._cached += sum(map(len, new)) + _WORD_OVERHEAD * len(new)
+        if self._cached > _CACHE_SIZE:
+            # Replaced and not cleared, since other threads may be reading it.
+            self._word_ids, self._cached = {}, 0
+        look_up = known.__getitem__
+        return [b"".join(map(look_up, words)) for words in split]
 
     def _tokenise(self, words: list[str]) -> list[bytes]:
         # A call costs more than a word does, so words go in together, with a marker between them.

@@ -118,7 +118,7 @@ def test_a_pruned_base_gives_its_own_frozen_features(tmp_path):
     assert read_manifest(base).network["vocabulary"] == 40
     windower = read_windower(base)
     pieces = map(windower.tokenizer.id_to_token, windower.cut(["the idiot, a moron"]).tokens)
-    assert "".join(pieces).split("▁")[1:3] == ["the", "idiot<unk>"]
+    assert "".join(pieces).split(" ")[1:3] == ["the", "idiot<unk>"]
     run_task(task | {"base": str(base)}, stages=TO_FEATURES)
     first, second = (Snapshot.load(TaskPaths(name).features).frozen for name in ("base", "toy"))
     np.testing.assert_allclose(first, second, atol=0.05)

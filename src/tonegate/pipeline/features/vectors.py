@@ -13,7 +13,7 @@ from tonegate.pipeline.features.encoder import load_encoder, load_windower
 from tonegate.pipeline.features.vocabulary import KEPT, prune
 from tonegate.pipeline.prepare.rows import read_fitted
 from tonegate.pipeline.settings.task import Params, Task
-from tonegate.runtime.bundle import read_windower, write_windower
+from tonegate.runtime.bundle import read_manifest, read_windower, write_windower
 from tonegate.runtime.windows import Windower
 
 _PRINCIPAL_COMPONENTS = 256
@@ -34,7 +34,7 @@ def vectors(task: Task, params: Params) -> None:
     else:
         base = locate(task.base)[0]
         windower = read_windower(base)
-        tokens = windower.tokenizer.get_vocab_size(with_added_tokens=False)
+        tokens = read_manifest(base).network["vocabulary"]
         # Training takes its weights from the base. This table is only for SMOTE's neighbours.
         embeddings = next(
             w for w in read_weights(base).values() if w.ndim == 2 and len(w) >= tokens

@@ -37,12 +37,14 @@ def prune(windower: Windower, texts: list[str], size: int) -> tuple[Windower, li
     worth[[token["id"] for token in layout["added_tokens"]]] = np.inf
     kept = sorted(np.argsort(-worth, kind="stable")[:size].tolist())
     new_ids = {old: new for new, old in enumerate(kept)}
-    model["vocab"] = [[pieces[old][0], round(pieces[old][1], 3)] for old in kept]
+    # With plain spaces in its pieces, and the windower's marker, it needs no pass before its own.
+    model["vocab"] = [[pieces[old][0].replace("▁", " "), round(pieces[old][1], 3)] for old in kept]
+    model["vocab"].append(["\n", 0.0])
     model["unk_id"] = new_ids[model["unk_id"]]
     for token in layout["added_tokens"]:
         token["id"] = new_ids[token["id"]]
     for name in ("start_id", "end_id", "pad_id"):
         settings[name] = new_ids[settings[name]]
     # The windower normalises text and adds the start and end tokens itself.
-    layout["normalizer"] = layout["post_processor"] = None
+    layout |= dict.fromkeys(["normalizer", "pre_tokenizer", "post_processor", "decoder"])
     return Windower(Tokenizer.from_str(json.dumps(layout)), settings), kept

@@ -40,7 +40,7 @@ def load_table(path: Path, tokens: list[str]) -> Table:
     except (ValueError, EOFError, NotImplementedError, AssertionError) as error:
         raise TonegateError(f"{path} is not a GloVe, fastText or Word2Vec file: {error}") from error
     # Tokenizers mark a word's start or continuation, and the files hold plain words.
-    return _look_up(vectors, [token.removeprefix("##").lstrip("▁Ġ") for token in tokens])
+    return _look_up(vectors, [token.removeprefix("##").lstrip("▁Ġ ") for token in tokens])
 
 
 def fit_fasttext(sentences: Sentences, tokens: list[str], settings: Vectors) -> Table:

@@ -33,7 +33,7 @@ _ATTRIBUTES = (
     r"""=(?:"[^"<>]{0,500}+"|'[^'<>]{0,500}+'|[^\s<>]{1,500}+)){0,9}+\s*+/?"""
 )
 _MARKUP: Markup = {
-    "signs": "[<>\\[*|~`&#™\U0001f300-\U0001faff]|__",
+    "signs": "[<>\\[*|~`&#™_\U0001f300-\U0001faff](?:(?<!_)|_)",
     "rewrites": [
         {"pattern": rf"(?i)</?(?:{_INLINE_TAGS}){_ATTRIBUTES}>", "replace": ""},
         {"pattern": rf"(?i)</?(?:{_BLOCK_TAGS}){_ATTRIBUTES}>", "replace": " "},
@@ -47,7 +47,7 @@ _MARKUP: Markup = {
         # Spoilers, strike-through and code; then the signs of a quotation or a heading.
         {"pattern": r"\|\||~~|`(?![stdm]\b)|>!|!<|^(?:>|&gt;|#+(?= ))++", "replace": ""},
         # Emphasis comes in pairs, around words or inside one. A lone star stands for a letter.
-        {"pattern": r"(?<![\w*])(\*{1,3}+)(?=\S)([^*\n]{1,300}+)\1(?!\*)", "replace": r"\2"},
+        {"pattern": r"(\*(?<![\w*]\*)\*{0,2}+)(?=\S)([^*\n]{1,300}+)\1(?!\*)", "replace": r"\2"},
         {"pattern": r"(\*\*?|__)([^\W_]{1,20}+)\1", "replace": r"\2"},
         {"pattern": "™", "replace": " "},
         # The names of a row of emoji would drown a short text.
@@ -55,22 +55,25 @@ _MARKUP: Markup = {
     ],
 }
 
+# A pattern that starts with the character that it needs, and only then looks behind, is several
+# times as fast as one that starts by looking.
 _REWRITES: list[Rewrite] = [
     {"pattern": r"https?://[-a-z0-9._~:/?#@$&+=%]+", "replace": " http "},
     # Only beside Latin letters: Russian and Greek words stay as they are.
     {
-        "pattern": rf"(?<![{_ALIKE}])[{_ALIKE}]++(?:(?=[a-z])|(?<=[a-z].))",
+        "pattern": rf"[{_ALIKE}](?<![{_ALIKE}].)[{_ALIKE}]*+(?:(?=[a-z])|(?<=[a-z].))",
         "translate": _LOOK_ALIKES,
     },
-    {"pattern": rf"(?<=[a-z])[{_ALIKE}]+", "translate": _LOOK_ALIKES},
+    {"pattern": rf"[{_ALIKE}](?<=[a-z].)[{_ALIKE}]*", "translate": _LOOK_ALIKES},
     {
-        "pattern": r"(?<![a-z0-9])[a-z](?:[-._*/][a-z](?![a-z0-9])){2,}",
+        "pattern": r"[-._*/](?<=(?<![a-z0-9])[a-z].)[a-z](?:[-._*/][a-z](?![a-z0-9]))+",
         "translate": dict.fromkeys("-._*/", ""),
     },
-    {"pattern": r"_+", "replace": " "},
+    {"pattern": r"__*", "replace": " "},
     # One character from another script would make the whole word unknown to the tokenizer.
-    {"pattern": rf"(?<=[a-z])(?={_OTHER_SCRIPT})|(?<={_OTHER_SCRIPT})(?=[a-z])", "replace": " "},
-    {"pattern": r"(?<=[a-z][a-z0-9])11(?![0-9])", "replace": "ll"},
+    {"pattern": rf"({_OTHER_SCRIPT})(?<=[a-z].)", "replace": r" \1"},
+    {"pattern": rf"({_OTHER_SCRIPT})(?=[a-z])", "replace": r"\1 "},
+    {"pattern": r"11(?<=[a-z][a-z0-9]11)(?![0-9])", "replace": "ll"},
     # Between two words "!" is punctuation, and before a name "@" is a mention.
     {"pattern": r"!(?<=[a-z]{3}!)(?=[a-z]{2})", "replace": "! "},
     {"pattern": r"@(?<![a-z]@)(?!ss|rs)(?=[a-z])", "replace": "@ "},
@@ -84,7 +87,10 @@ _REWRITES: list[Rewrite] = [
     {"pattern": r"([ls])\1\1+", "replace": r"\1\1"},
     # "hhh" and "www" are laughter, so they keep three letters like any other repeat.
     {"pattern": r"([a-gi-vx-z])\1\1+", "replace": r"\1"},
-    {"pattern": r"(.{1,8}?)\1{3,}", "replace": r"\1\1\1"},
+    # Written out, the repeats fail twice as fast as "\1{3,}".
+    {"pattern": r"(.{1,8}?)\1\1\1+", "replace": r"\1\1\1"},
+    # The rules above leave spare spaces, which a pruned tokenizer would read as tokens.
+    {"pattern": r" (?:(?<![^\n] ) *+|(?![^ \n]))", "replace": ""},
 ]
 
 # Three or more lone characters. A leading "a" before four more is taken for the article.
