@@ -125,6 +125,16 @@ def test_a_bad_file_is_named_with_its_cause(tmp_path, name, content, message):
         read_table(write(tmp_path / name, content), max_bytes=1000)
 
 
+def test_a_table_with_no_extension_is_not_taken_for_lines(tmp_path):
+    table = "id;text\n1;hello\n2;bye\n"
+    assert list(read_table(write(tmp_path / "a", f"sep=;\n{table}"))["text"]) == ["hello", "bye"]
+    titled = write(tmp_path / "b", f"March's export\n\n{table}")
+    assert list(read_table(titled, "text")["text"]) == ["hello", "bye"]
+    with pytest.raises(TonegateError, match="'id;text' looks like a header below a title"):
+        read_table(titled)
+    assert len(read_table(write(tmp_path / "c", "hi\nlike,comment,share\nwell, no\n"))) == 3
+
+
 def test_a_cell_over_the_limit_in_the_first_row_is_named(tmp_path):
     with pytest.raises(TonegateError, match=r"Row 2 .* 10,000,000 characters"):
         read_table(write(tmp_path / "a.csv", "id,text\n1," + "a" * 10_000_001))

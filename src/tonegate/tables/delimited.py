@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import TextIO
 
 import pandas as pd
@@ -17,6 +17,7 @@ MAX_CELL_CHARACTERS = 10_000_000
 DELIMITERS = ",\t;|"
 
 _HEAD_CHARACTERS = 1 << 16
+_TITLE_LINES = 8
 # A table of one column is split at nothing, so its commas need no quotes.
 _NO_DELIMITER = "\uffff"
 # Before three digits, the mark may be one that separates thousands.
@@ -25,10 +26,23 @@ _DECIMAL = re.compile(r"[+-]?\d+(?:[.,]\d{3})*([.,])(?:\d\d?|\d{4,}) ?[%€]?")
 csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
 
 
-def starts_with_header(line: str, text_column: str | None) -> bool:
+def starts_as_table(start: str, text_column: str | None) -> bool:
     """Tells a table from plain lines where the file's name does not."""
-    cells = re.split(rf"[{DELIMITERS}](?! )", line.replace('"', ""))
-    return (len(cells) > 1 or text_column is not None) and names_text(cells, text_column)
+    lines = list(filter(None, map(str.strip, start.splitlines())))[:_TITLE_LINES] or [""]
+    rows = [re.split(rf"[{DELIMITERS}](?! )", line.replace('"', "")) for line in lines]
+    if re.fullmatch(f'"?sep=[{DELIMITERS}]?"?', lines[0]):
+        return True
+    if (len(rows[0]) > 1 or text_column is not None) and names_text(rows[0], text_column):
+        return True
+    for line, (header, below) in zip(lines, pairwise(rows), strict=False):
+        if 1 < len(header) <= len(below) and names_text(header, text_column):
+            if text_column is None:
+                raise TonegateError(
+                    f"'{line[:80]}' looks like a header below a title. If this is a table, name "
+                    "its text column. If each line is a comment, move that line to the end."
+                )
+            return True
+    return False
 
 
 def delimited_chunks(

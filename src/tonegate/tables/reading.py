@@ -23,7 +23,7 @@ from tonegate.tables import grid
 from tonegate.tables.archives import JSON_LINES, ZIP_START, ZstdError, first_bytes, unpacked
 from tonegate.tables.cells import as_text
 from tonegate.tables.columns import TextColumnError
-from tonegate.tables.delimited import delimited_chunks, starts_with_header
+from tonegate.tables.delimited import delimited_chunks, starts_as_table
 from tonegate.tables.grid import Layout, chunks
 from tonegate.tables.json_records import JSON_START, json_chunks
 from tonegate.tables.sheets import sheet_chunks
@@ -126,8 +126,7 @@ def _text(file: TextIO, suffix: str, text_column: str | None, quoted: bool) -> O
         raise TonegateError(f"It is {kind}, not a table that Tonegate reads. {_REMEDY}")
     if suffix in JSON_LINES or JSON_START.match(start):
         return Layout(), json_chunks(file, text_column, suffix in (".jsonl", ".ndjson"))
-    first_line = next(filter(str.strip, start.splitlines()), "")
-    if suffix not in (".txt", "") or starts_with_header(first_line.strip(), text_column):
+    if suffix not in (".txt", "") or starts_as_table(start, text_column):
         return delimited_chunks(file, text_column, quoted)
     lines = ((n, [line.rstrip("\r\n")], len(line)) for n, line in enumerate(file, 1))
     return Layout(plain_lines=True), chunks(lines, ["text"])
