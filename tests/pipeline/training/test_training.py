@@ -220,6 +220,8 @@ def test_a_base_with_a_fixed_table_takes_another_vocabulary(tmp_path, monkeypatc
     assert (
         len(restore_network(run_task(task | {"architecture": {"layers": 1}})).encoder.layers) == 1
     )
+    with pytest.raises(TonegateError, match="layers is 9, but the encoder has"):
+        run_task(task | {"architecture": {"layers": 9}})
     with pytest.raises(TonegateError, match="the base has trained its own table"):
         run_task(toy_task(encoder, base="danmaku", vectors={"vocabulary": 70}))
 

@@ -11,12 +11,15 @@ from tonegate.pipeline.networks.encoder import frozen_part, trained_part
 from tonegate.pipeline.networks.four_bits import pack, unpack
 from tonegate.pipeline.networks.layers import mean_pool
 from tonegate.pipeline.settings.networks import PlainEncoderOptions
+from tonegate.runtime.errors import TonegateError
 
 
 class PlainEncoder(Network):
     def __init__(self, options: PlainEncoderOptions, blueprint: Blueprint, encoder: Any) -> None:
         super().__init__()
         self.encoder = trained_part(encoder, options.cached, blueprint.pad_id)
+        if (options.layers or 0) > (depth := len(self.encoder.layers)):
+            raise TonegateError(f"layers is {options.layers}, but the encoder has {depth}.")
         self.encoder.layers = self.encoder.layers[: options.layers]
         self.has_four_bit_table = options.table_bits == 4
         if options.cached is not None:
