@@ -248,6 +248,22 @@ def test_int8_arithmetic_keeps_scores_and_stays_within_seven_bits(
     assert {np.abs(own).max() for own in weights} == (set() if network == "gated_cnn" else {63})
 
 
+@pytest.mark.parametrize("precision", ["float32", "int8"])
+def test_bigrams_are_learnt_exported_and_restored(precision, encoder, monkeypatch):
+    monkeypatch.setattr(export, "_SMALLEST_QUANTISED", 2000)
+    train = {"epochs": 3, "min_steps": 0, "int8_weights": True}
+    task = toy_task(encoder, "gated_cnn", {"bigram_buckets": 500}, train)
+    classifier = assert_consistent(run_task(task | {"export": {"precision": precision}}))
+    network, texts = restore_network(classifier.folder), toy_rows(50, seed=4)["text"].tolist()
+    assert network.bigrams.weight.any() and not network.bigrams.weight[0].any()
+    windows = classifier.windower.cut(texts)
+    ids = classifier.windower.pad(windows, np.arange(len(windows)))
+    raw = (classifier.logits(texts) - classifier.manifest.biases) / classifier.manifest.scales
+    np.testing.assert_allclose(raw, network(torch.from_numpy(ids)).detach(), atol=0.15)
+    singly = np.concatenate([classifier.logits([text]) for text in texts])
+    np.testing.assert_allclose(classifier.logits(texts), singly, atol=1e-4)
+
+
 def test_threshold_policies_and_the_review_band(encoder):
     decisions = {
         "labels": {"toxic": {"share": 0.2}, "threat": 0.99},

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tonegate.pipeline.export.nodes import LARGEST_WEIGHT, node
-from tonegate.pipeline.networks.gated_cnn import GatedCnn
+from tonegate.pipeline.networks.gated_cnn import GatedCnn, bigram_rows
 
 _HEADROOM = 1.1
 
@@ -19,11 +19,13 @@ class Int8Cnn(nn.Module):
     @torch.no_grad()
     def __init__(self, network: GatedCnn, batches: list[Tensor]) -> None:
         super().__init__()
-        self.table, self.per_token = network.table, network.per_token
+        self.table, self.per_token, self.bigrams = network.table, network.per_token, network.bigrams
         self.convolutions, self.head = network.convolutions, network.head
         self.pad_id, self.dilations = network.pad_id, network.dilations
         # What 1 stands for in each channel: of the token vectors, then of each layer's output.
         vectors = self.per_token(self.table.weight).abs().amax(0)
+        if self.bigrams is not None:
+            vectors = torch.cat([vectors, self.bigrams.weight.abs().amax(0)])
         peaks = [[own.amax((0, 1)) for own in network.feature_maps(ids)] for ids in batches]
         steps = [
             vectors / 127,
@@ -34,10 +36,15 @@ class Int8Cnn(nn.Module):
     def forward(self, ids: Tensor) -> Tensor:
         one, zero = torch.tensor(1.0), torch.tensor(0, dtype=torch.uint8)
         is_word = torch.arange(self.table.num_embeddings)[:, None] != self.pad_id
-        table = (self.per_token(self.table.weight) * is_word / self.steps[0]).round() + 128
+        table = self.per_token(self.table.weight) * is_word
+        width = int(table.shape[1])
         mask = (ids != self.pad_id)[..., None]
         # (batch, tokens, channels). Only the token vectors can be negative.
-        states, zero_point = torch.embedding(table.byte(), ids), torch.tensor(128).byte()
+        states, zero_point = _look_up(table, self.steps[0][:width], ids), torch.tensor(128).byte()
+        if self.bigrams is not None:
+            rows = bigram_rows(ids, self.pad_id, self.bigrams.num_embeddings)
+            pairs = _look_up(self.bigrams.weight, self.steps[0][width:], rows)
+            states = torch.cat([states, pairs], dim=-1)
         for depth, (gap, layer) in enumerate(zip(self.dilations, self.convolutions, strict=True)):
             given, wanted = self.steps[depth], self.steps[depth + 1]
             # (outputs, inputs, 3 tokens). The residual connection joins the middle token's weights.
@@ -62,3 +69,7 @@ class Int8Cnn(nn.Module):
         pooled = states.amax(dim=1).float(), states.float().sum(dim=1) / mask.sum(dim=1)
         logits: Tensor = self.head(torch.cat([own * self.steps[-1] for own in pooled], dim=1))
         return logits
+
+
+def _look_up(table: Tensor, steps: Tensor, rows: Tensor) -> Tensor:
+    return torch.embedding(((table / steps).round() + 128).byte(), rows)

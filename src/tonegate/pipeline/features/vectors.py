@@ -37,7 +37,7 @@ def vectors(task: Task, params: Params) -> None:
         tokens = read_manifest(base).network["vocabulary"]
         # Training takes its weights from the base. This table is only for SMOTE's neighbours.
         embeddings = next(
-            w for w in read_weights(base).values() if w.ndim == 2 and len(w) >= tokens
+            w for w in read_weights(base).values() if w.ndim == 2 and len(w) == tokens
         )
         tables = {}
     tables["pretrained"] = _principal_components(embeddings)

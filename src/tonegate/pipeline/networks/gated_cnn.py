@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from tonegate.pipeline.networks.blueprint import (
     Blueprint,
@@ -13,6 +14,9 @@ from tonegate.pipeline.networks.blueprint import (
 )
 from tonegate.pipeline.networks.layers import Gated, neighbours
 from tonegate.pipeline.settings.networks import GatedCnnOptions
+
+_BIGRAM_WIDTH = 16
+_HASH_PRIME = 1_000_003
 
 
 class GatedCnn(Network):
@@ -25,9 +29,15 @@ class GatedCnn(Network):
             nn.Linear(options.table_width, options.dimension),
             Gated(options.gate, options.dimension),
         )
+        self.bigrams, inputs = None, options.dimension
+        if options.bigram_buckets:
+            # Zeros, so that a pair that training never saw says nothing.
+            self.bigrams = nn.Embedding(options.bigram_buckets, _BIGRAM_WIDTH, padding_idx=0)
+            nn.init.zeros_(self.bigrams.weight)
+            inputs += _BIGRAM_WIDTH
         self.dropout = nn.Dropout(options.dropout)
         self.convolutions = nn.ModuleList(
-            nn.Linear(3 * (options.channels if depth else options.dimension), options.channels)
+            nn.Linear(3 * (options.channels if depth else inputs), options.channels)
             for depth in range(len(options.dilations))
         )
         self.head = nn.Sequential(
@@ -52,6 +62,9 @@ class GatedCnn(Network):
             states = torch.embedding(self.per_token(self.table.weight), ids)
         else:
             states = self.per_token(self.table(ids))
+        if self.bigrams is not None:
+            pairs = self.bigrams(bigram_rows(ids, self.pad_id, self.bigrams.num_embeddings))
+            states = torch.cat([states, pairs.to(states.dtype)], dim=-1)
         mask = (ids != self.pad_id)[..., None].to(states.dtype)
         states = states * mask
         if self.training:
@@ -64,6 +77,12 @@ class GatedCnn(Network):
             states = (features + states if depth else features).relu() * mask
             maps.append(states)
         return maps
+
+
+def bigram_rows(ids: Tensor, pad_id: int, buckets: int) -> Tensor:
+    """For each token, the row of it and the token before. Padding gets row 0, which stays zero."""
+    before = functional.pad(ids, (1, 0))[:, :-1]
+    return (torch.fmod(before * _HASH_PRIME + ids, buckets - 1) + 1) * (ids != pad_id)
 
 
 NETWORK = GatedCnn

@@ -127,6 +127,8 @@ class AlbertCrnnOptions(OnEncoder, CrnnSizes):
 class GatedCnnOptions(NetworkOptions):
     table_width: PositiveInt = 256
     dimension: PositiveInt = 128
+    # Rows of a second, narrow table, which pairs of neighbouring tokens share by a hash.
+    bigram_buckets: Annotated[int, Field(gt=1)] | None = None
     gate: Gate = "cosine"
     channels: PositiveInt = 96
     dilations: Annotated[list[PositiveInt], Field(min_length=1)] = [1, 2]
