@@ -23,7 +23,7 @@ lint: .venv/installed
 MODELS ?= toxicity toxicity-fast danmaku
 ready-made: .venv/installed
 	cd recipes && python many_videos.py
-	$(if $(filter toxicity%,$(MODELS)),cd recipes && dvc repro decide@toxicity-first)
+	cd recipes && dvc repro $(patsubst %,decide@%-first,$(sort $(MODELS:-fast=)))
 	cd recipes && dvc repro $(addprefix evaluate@,$(MODELS)) && python package.py $(MODELS)
 
 .venv/installed: pyproject.toml constraints.txt

@@ -2,7 +2,7 @@
 code: ../src/tonegate
 cache: ../.cache
 waits_for:
-  toxicity-fast: toxicity-first
+  toxicity-fast: toxicity
   danmaku: danmaku-teacher
 
 tasks:
@@ -123,7 +123,7 @@ tasks:
         max_rows: 2500
         labelled_by: not rated; presumed harmless by Dixon et al. 2018
         terms: CC BY 4.0; text CC BY-SA
-      bias-templates:
+      bias-templates: &bias-templates
         path: abuse/*/bias_templates/*.csv.gz
         role: train
         labels: [toxic]
@@ -165,7 +165,7 @@ tasks:
         max_rows: 3000
         labelled_by: crowd workers (Ousidhoum et al. 2019)
         terms: MIT
-      germeval:
+      germeval: &germeval
         path: abuse/de/germeval*/*.csv.gz
         role: train
         language: de
@@ -218,7 +218,7 @@ tasks:
         max_rows: 7000
         labelled_by: volunteers (Leite et al. 2020)
         terms: CC BY-SA 4.0
-      russe-detox:
+      russe-detox: &russe-detox
         path: abuse/ru/russe_detox/*.csv.gz
         role: train
         language: ru
@@ -332,7 +332,7 @@ tasks:
         max_rows: 6000
         labelled_by: not rated; presumed harmless (Demszky et al. 2020)
         terms: Apache-2.0
-      tatoeba:
+      tatoeba: &tatoeba
         path: abuse/parallel/tatoeba/all.csv.gz
         role: train
         language_column: lang
@@ -569,35 +569,59 @@ tasks:
     calibrate_on: *calibration
     evaluate: *evaluation
 
-  # The first round's student, a small convolutional network.
+  # The second round's student, a small convolutional network. It is cheap, so it reads every row.
   toxicity-fast:
     labels: *labels
-    sources: *sources
+    sources:
+      <<: *sources
+      written-languages: {<<: *written, path: ./data/written/abuse-languages.csv}
+      jigsaw-extra: {<<: *jigsaw-extra, max_rows: null}
+      olid: {<<: *olid, max_rows: null}
+      civil-comments: {<<: *civil-comments, max_rows: null}
+      hatexplain: {<<: *hatexplain, max_rows: null}
+      germeval: {<<: *germeval, max_rows: null}
+      offendes: {<<: *offendes, max_rows: null}
+      told-br: {<<: *told-br, max_rows: null}
+      russe-detox: {<<: *russe-detox, max_rows: null}
+      offenseval-tr: {<<: *offenseval-tr, max_rows: null}
+      cold: {<<: *cold, max_rows: null}
+      measuring-hate: {<<: *measuring-hate, max_rows: null}
+      edos: {<<: *edos, max_rows: null}
+      conda: {<<: *conda, max_rows: 12000}
+      paradetox: {<<: *paradetox, max_rows: 16000}
+      k-mhas: {<<: *k-mhas, max_rows: 16000}
+      goemotions: {<<: *goemotions, max_rows: 24000}
+      bias-templates: {<<: *bias-templates, max_rows: 20000}
+      tatoeba: {<<: *tatoeba, max_rows: 30000}
+      danmaku: {<<: *danmaku, max_rows: 20000}
     teacher:
-      - task: toxicity-first
-        weight: 1.5
+      - task: toxicity
+        weight: 2
         temperature: 1
         # All but Wikipedia's long comments, which toxic-bert knows better.
-        sources: [written, written-basics, toxigen, olid, civil-comments, conda, convabuse,
-                  hatexplain, paradetox, toxichat, reddit-replies, wiki-identity, bias-templates,
-                  l-hsab, mpold, mlma-ar, mlma-fr, germeval, offendes, japanese, k-mhas, beep,
-                  told-br, russe-detox, vk, offenseval-tr, cold, dynahate, measuring-hate, hatemoji,
-                  stormfront, edos, gahd, ftr, fortuna, goemotions, tatoeba, ntrex, danmaku]
+        sources: [written, written-languages, written-basics, toxigen, olid, civil-comments, conda,
+                  convabuse, hatexplain, paradetox, toxichat, reddit-replies, wiki-identity,
+                  bias-templates, l-hsab, mpold, mlma-ar, mlma-fr, germeval, offendes, japanese,
+                  k-mhas, beep, told-br, russe-detox, vk, offenseval-tr, cold, dynahate,
+                  measuring-hate, hatemoji, stormfront, edos, gahd, ftr, fortuna, goemotions,
+                  tatoeba, ntrex, danmaku]
       - {hub: unitary/toxic-bert, sources: [jigsaw, jigsaw-extra], weight: 1, temperature: 1}
     network: gated_cnn
     encoder: *encoder
     architecture: {table_width: 128, channels: 128, dilations: [1, 2, 4]}
-    vectors: {vocabulary: 56000}
+    vectors: {vocabulary: 64000}
     split: *split
     augment: {disguise: 0.15, decorate: 0.05, bury: 0.12}
     smote: {enabled: false}
     train:
-      epochs: 3
-      batch_size: 128
+      epochs: 5
+      patience: 5
+      batch_size: 256
       max_windows: 1
-      table_learning_rate: 0.001
+      learning_rate: 0.003
+      table_learning_rate: 0.0004
       focal_gamma: 0
-      token_dropout: 0.03
+      token_dropout: 0.06
     export: {precision: int8}
     calibrate_on: *calibration
     evaluate: *evaluation
@@ -630,7 +654,8 @@ tasks:
     train: {epochs: 2, max_windows: 1, table_learning_rate: 0.001}
     evaluate: *evaluation
 
-  danmaku-teacher:
+  # ALBERT-CRNN is trained in two rounds too. The second has labels for what the first found hard.
+  danmaku-first:
     labels: &danmaku_labels [positive, negative, neutral]
     kind: multi_class
     language: zh
@@ -657,7 +682,7 @@ tasks:
         path: danmaku/tencent/model_labelled.csv
         hold_out: {video: [脱口秀大会第五季第十期上]}
       # many_videos.py writes these. The last two are from repositories that training never sees.
-      videos: {<<: *model_labelled, path: ./data/work/many_videos/train.csv, role: train}
+      videos: &videos {<<: *model_labelled, path: ./data/work/many_videos/train.csv, role: train}
       videos-dev: {<<: *model_labelled, path: ./data/work/many_videos/validation.csv, role: validation}
       videos-test: {<<: *model_labelled, path: ./data/work/many_videos/test.csv, role: test}
       written: &written_danmaku
@@ -681,6 +706,28 @@ tasks:
       two_class: [positive, negative]
       behaviour: ../data/behaviour/danmaku.csv
 
+  danmaku-teacher:
+    labels: *danmaku_labels
+    kind: multi_class
+    language: zh
+    base: models/danmaku-first
+    sources:
+      <<: *danmaku_sources
+      videos: {<<: *videos, max_rows: 10000}
+      videos-disputed: &disputed {<<: *videos, path: ./data/work/many_videos/disputed.csv}
+    network: albert_crnn
+    encoder: google-bert/bert-base-chinese
+    window: 64
+    smote: {enabled: false}
+    train:
+      epochs: 1
+      batch_size: 96
+      max_windows: 1
+      learning_rate: 0.0003
+      encoder_learning_rate: 0.00005
+      focal_gamma: 0
+    evaluate: *danmaku_evaluation
+
   danmaku:
     labels: *danmaku_labels
     kind: multi_class
@@ -688,26 +735,28 @@ tasks:
     sources:
       <<: *danmaku_sources
       written: {<<: *written_danmaku, repeat: 8}
-      # Rows on which the teacher and a linear model disagree.
-      videos-disputed: {<<: *model_labelled, path: ./data/work/many_videos/disputed.csv, role: train}
+      videos-disputed: *disputed
       unlabelled: &unlabelled
         path: danmaku_text/*.txt
         role: unlabelled
         optional: true
-        max_rows: 40000
         terms: none stated; not available for download
-      videos-unlabelled: {<<: *unlabelled, path: ./data/work/many_videos/unlabelled.csv, max_rows: 250000}
+      videos-unlabelled: {<<: *unlabelled, path: ./data/work/many_videos/unlabelled.csv}
+      cped: {<<: *unlabelled, path: chinese_sentiment/cped.csv.gz, terms: Apache-2.0 (scutcyr/CPED)}
+      bilibili-comments: {<<: *unlabelled, path: chinese_sentiment/bili_comments_xdn.csv.gz}
     network: gated_cnn
     encoder: google-bert/bert-base-chinese
     window: 64
-    architecture: {channels: 160, dilations: [1, 2, 4]}
+    architecture: {table_width: 128, bigram_buckets: 250000, channels: 128, dilations: [1, 2, 4]}
     teacher: {task: danmaku-teacher}
     smote: {enabled: false}
     train:
-      epochs: 7
-      patience: 7
-      batch_size: 128
+      epochs: 3
+      patience: 3
+      batch_size: 256
+      learning_rate: 0.003
       table_learning_rate: 0.001
       focal_gamma: 0
       teacher_weight: 0.7
+      temperature: 1
     evaluate: *danmaku_evaluation

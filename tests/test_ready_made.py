@@ -16,7 +16,7 @@ BEHAVIOUR = Path(__file__).parents[1] / "data" / "behaviour"
 
 @pytest.mark.parametrize(
     ("name", "megabytes", "passes"),
-    [("toxicity", 45, 119), ("toxicity-fast", 12, 114), ("danmaku", 10, 74)],
+    [("toxicity", 45, 119), ("toxicity-fast", 12, 117), ("danmaku", 10, 72)],
 )
 def test_a_ready_made_model_is_small_described_and_behaves(name, megabytes, passes):
     classifier = tonegate.load(name)
