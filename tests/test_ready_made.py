@@ -35,6 +35,14 @@ def test_a_ready_made_score_does_not_depend_on_its_batch(name):
     np.testing.assert_allclose(classifier.scores(texts), singly, atol=1e-5)
 
 
+@pytest.mark.parametrize("name", ["toxicity", "toxicity-fast", "danmaku"])
+def test_a_word_is_spelt_alike_among_any_others(name):
+    """Each of these words can be cut in two ways that are about equally likely."""
+    words = [f"{word}.{n}" for word in ("bitty", "levier", "regget", "bulacan") for n in range(200)]
+    together, apart = (tonegate.load(name).windower for _ in range(2))
+    assert together.encode(words) == [apart.encode([word])[0] for word in words]
+
+
 @pytest.mark.parametrize(
     ("text", "is_toxic"),
     [

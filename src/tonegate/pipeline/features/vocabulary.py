@@ -38,7 +38,7 @@ def prune(windower: Windower, texts: list[str], size: int) -> tuple[Windower, li
     kept = sorted(np.argsort(-worth, kind="stable")[:size].tolist())
     new_ids = {old: new for new, old in enumerate(kept)}
     # With plain spaces in its pieces, and the windower's marker, it needs no pass before its own.
-    model["vocab"] = [[pieces[old][0].replace("▁", " "), round(pieces[old][1], 3)] for old in kept]
+    model["vocab"] = [[pieces[old][0].replace("▁", " "), _exact(pieces[old][1])] for old in kept]
     model["vocab"].append(["\n", 0.0])
     model["unk_id"] = new_ids[model["unk_id"]]
     for token in layout["added_tokens"]:
@@ -48,3 +48,8 @@ def prune(windower: Windower, texts: list[str], size: int) -> tuple[Windower, li
     # The windower normalises text and adds the start and end tokens itself.
     layout |= dict.fromkeys(["normalizer", "pre_tokenizer", "post_processor", "decoder"])
     return Windower(Tokenizer.from_str(json.dumps(layout)), settings), kept
+
+
+def _exact(score: float) -> float:
+    """Sums of these are not rounded, so a tie between spellings never turns on the words before."""
+    return round(score * 1024) / 1024
