@@ -5,7 +5,6 @@ import signal
 from collections.abc import Generator, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from functools import partial
 from itertools import chain, islice
 from multiprocessing import get_context, parent_process
 from threading import Thread
@@ -34,7 +33,9 @@ def judge_in_processes(classifier: Classifier, chunks: Iterator[list[str]]) -> G
         return
     pool = ProcessPoolExecutor(count, get_context("spawn"), _start, (classifier,))
     try:
-        running = submitted_ahead(partial(pool.submit, _judge), chain([first], chunks), count)
+        running = submitted_ahead(
+            lambda own: pool.submit(_judge, own), chain([first], chunks), count
+        )
         yield from map(Future.result, running)
     except BrokenProcessPool as error:
         raise TonegateError("A scoring process was stopped, perhaps for lack of memory.") from error
