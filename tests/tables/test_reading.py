@@ -130,7 +130,7 @@ def test_a_table_with_no_extension_is_not_taken_for_lines(tmp_path):
     assert list(read_table(write(tmp_path / "a", f"sep=;\n{table}"))["text"]) == ["hello", "bye"]
     titled = write(tmp_path / "b", f"March's export\n\n{table}")
     assert list(read_table(titled, "text")["text"]) == ["hello", "bye"]
-    with pytest.raises(TonegateError, match="'id;text' looks like a header below a title"):
+    with pytest.raises(TonegateError, match="Line 3 looks like a header below a title"):
         read_table(titled)
     assert len(read_table(write(tmp_path / "c", "hi\nlike,comment,share\nwell, no\n"))) == 3
 

@@ -17,7 +17,7 @@ from tonegate.runtime.policy import Verdicts
 
 # A shorter file is done before processes would have repaid their start.
 _CHUNKS_IN_THREADS = 12
-# One process reads and writes for them all, and cannot keep more than these busy.
+# Each holds a copy of the model, and one process reads and writes for them all.
 _MOST_PROCESSES = 8
 
 _classifier: Classifier
@@ -27,7 +27,7 @@ def judge_in_processes(classifier: Classifier, chunks: Iterator[list[str]]) -> G
     """Only for the command line: a new process runs its program's main module again."""
     count = min(usable_cores(), _MOST_PROCESSES)
     # An encoder's time goes on arithmetic, which threads do side by side in far less memory.
-    gains = count > 1 and classifier.manifest.network["encoder"] is None
+    gains = count > 1 and classifier.manifest.network.get("encoder") is None
     yield from map(classifier.judge, islice(chunks, _CHUNKS_IN_THREADS if gains else None))
     if (first := next(chunks, None)) is None:
         return

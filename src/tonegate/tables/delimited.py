@@ -37,8 +37,9 @@ def starts_as_table(start: str, text_column: str | None) -> bool:
     for line, (header, below) in zip(lines, pairwise(rows), strict=False):
         if 1 < len(header) <= len(below) and names_text(header, text_column):
             if text_column is None:
+                number = list(map(str.strip, start.splitlines())).index(line) + 1
                 raise TonegateError(
-                    f"'{line[:80]}' looks like a header below a title. If this is a table, name "
+                    f"Line {number} looks like a header below a title. If this is a table, name "
                     "its text column. If each line is a comment, move that line to the end."
                 )
             return True
