@@ -569,7 +569,7 @@ tasks:
     calibrate_on: *calibration
     evaluate: *evaluation
 
-  # The second round's student, a small convolutional network. It is cheap, so it reads every row.
+  # The second round's student, a small convolutional network. It is cheap, so it reads more rows.
   toxicity-fast:
     labels: *labels
     sources:
